@@ -1,0 +1,1 @@
+"""Track and recognise objects from a fixed camera."""

@@ -1,0 +1,1 @@
+"""The float reference of the device's arithmetic, and generated scenes."""

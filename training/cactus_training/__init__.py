@@ -1,0 +1,1 @@
+"""Learns a bundle from labelled footage, and scores tracks."""

@@ -1,0 +1,1 @@
+"""The workstation's commands. Each imports its libraries only when it runs, so that `--help` is quick."""
