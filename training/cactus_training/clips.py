@@ -1,0 +1,87 @@
+"""A labelled clip: a folder that holds the footage, gt.txt and labels.txt."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from cactus_edge.errors import CactusError
+from cactus_training.box_files import read_class_names, read_ignore_boxes, read_truth
+from cactus_training.labels import Boxes
+
+IMAGE_FOLDERS = ("video", "images", "frames", "img1")
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    name: str
+    video: Path
+    """A video file or a folder of images."""
+    truth: Boxes
+    """The boxes that count."""
+    ignored: Boxes
+    """Places that are neither object nor clutter. Their ids and classes mean nothing."""
+
+
+def load_clip(path: Path | str) -> Clip:
+    """Read a clip's labels and find its footage."""
+    folder = Path(path)
+    if folder.is_file():
+        raise CactusError(f"{folder}: is a file; give the clip's folder, which holds the video and gt.txt")
+    truth, ignored = load_labels(folder)
+    return Clip(clip_name(folder), _find_video(folder), truth, ignored)
+
+
+def load_labels(path: Path | str) -> tuple[Boxes, Boxes]:
+    """The boxes that count and those that are ignored, from a clip's folder or its gt.txt. Needs no footage."""
+    path = Path(path)
+    truth_file = path if path.is_file() else _find_truth(path)
+    beside = _entries(truth_file.parent)
+    labels = read_class_names(beside["labels.txt"]) if "labels.txt" in beside else None
+    boxes, counts = read_truth(truth_file, labels)
+    ignored = boxes.select(~counts)
+    if "ignore_boxes.txt" in beside:
+        regions = read_ignore_boxes(beside["ignore_boxes.txt"])
+        ignored = Boxes(
+            frame=np.concatenate([ignored.frame, regions.frame]),
+            id=np.concatenate([ignored.id, regions.id]),
+            xyxy=np.concatenate([ignored.xyxy, regions.xyxy]),
+            class_id=np.concatenate([ignored.class_id, regions.class_id]),
+            labels=boxes.labels,
+        )
+    return boxes.select(counts), ignored
+
+
+def clip_name(path: Path) -> str:
+    """The nearest name in a path that says more than "gt"."""
+    path = path.resolve()
+    name = path.stem if path.is_file() else path.name
+    return clip_name(path.parent) if name.lower() == "gt" else name
+
+
+def _find_truth(folder: Path) -> Path:
+    entries = _entries(folder)
+    if "gt.txt" in entries:
+        return entries["gt.txt"]
+    if "gt" in entries and entries["gt"].is_dir():
+        return _find_truth(entries["gt"])
+    raise CactusError(f"{folder}: has no gt.txt")
+
+
+def _find_video(folder: Path) -> Path:
+    entries = _entries(folder)
+    videos = [entry for entry in entries.values() if entry.stem.lower() == "video" and entry.is_file()]
+    videos = videos or [entries[name] for name in IMAGE_FOLDERS if name in entries and entries[name].is_dir()]
+    if not videos:
+        raise CactusError(f"{folder}: has no footage; add video.mp4 (or any video.*), or a folder named images")
+    if len(videos) > 1:
+        raise CactusError(f"{folder}: has both {videos[0].name} and {videos[1].name}; keep the one that gt.txt labels")
+    return videos[0]
+
+
+def _entries(folder: Path) -> dict[str, Path]:
+    """A folder's contents by lower-case name, so that a clip made on Windows reads the same on Linux."""
+    try:
+        return {entry.name.lower(): entry for entry in sorted(folder.iterdir())}
+    except OSError as error:
+        raise CactusError(f"{folder}: {error.strerror}") from error
