@@ -1,0 +1,48 @@
+"""Options that mean the same in every command."""
+
+import math
+import re
+import sys
+from typing import Any
+
+import click
+
+
+class FrameRange(click.ParamType):
+    """`FIRST-LAST` or `FIRST-`, as a range of frame numbers. An open end stops at `sys.maxsize`."""
+
+    name = "first-last"
+
+    def convert(self, value: str | range, param: click.Parameter | None, ctx: click.Context | None) -> range:
+        if isinstance(value, range):
+            return value
+        match = re.fullmatch(r"(\d{1,18})-(\d{0,18})", value)
+        if not match:
+            self.fail(f"{value!r} is not a range such as 1-400 or 401-", param, ctx)
+        frames = range(int(match[1]), int(match[2]) + 1 if match[2] else sys.maxsize)
+        if frames.start < 1:
+            self.fail("frames count from 1", param, ctx)
+        if not frames:
+            self.fail(f"{value} ends before it starts", param, ctx)
+        return frames
+
+
+class FiniteRange(click.FloatRange):
+    """A `FloatRange` that also refuses nan, which passes every comparison with a bound."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number", param, ctx)
+        return number
+
+
+frames_option = click.option(
+    "--frames", type=FrameRange(), help="Use only these frames, counted from 1, such as 1-400 or 401-."
+)
+fps_option = click.option(
+    "--fps",
+    type=FiniteRange(0.01, 10_000),
+    metavar="F",
+    help="Frames per second, in place of the source's own rate and timestamps.",
+)
