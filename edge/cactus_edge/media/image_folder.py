@@ -1,0 +1,83 @@
+"""A folder of images, read as a video."""
+
+import configparser
+import math
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from cactus_edge.errors import CactusError
+from cactus_edge.media.depth import EightBits
+from cactus_edge.media.frames import EndedEarly, Frame, assume_fps, count_within, starts_too_late
+
+SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+
+
+class ImageFolder:
+    """The images in natural order (2 before 10). The first is frame 1, whatever its name."""
+
+    def __init__(self, path: Path, frames: range, fps: float | None) -> None:
+        folder, stated_fps = _read_seqinfo(path)
+        self._files = sorted(filter(_is_image, folder.iterdir()), key=_natural_order)
+        if not self._files:
+            raise CactusError(f"{folder} holds no images; name a video file or a folder of images")
+        if frames.start > len(self._files):
+            raise starts_too_late(path, frames, len(self._files))
+        first = _decode(self._files[0])
+        self._frames = frames
+        self._eight_bits = EightBits(first)
+        self.fps = fps or stated_fps or assume_fps(path)
+        self.size: tuple[int, int] = first.shape[1], first.shape[0]
+        self.count: int | None = count_within(frames, len(self._files))
+
+    def __iter__(self) -> Iterator[Frame]:
+        for number, file in zip(self._frames, self._files[self._frames.start - 1 :], strict=False):
+            image = _decode(file)
+            height, width = image.shape[:2]
+            if (width, height) != self.size:
+                raise EndedEarly(f"{file} is {width}x{height}, but the first image is {self.size[0]}x{self.size[1]}")
+            yield Frame(number, (number - 1) / self.fps, self._eight_bits(image))
+
+
+def _is_image(file: Path) -> bool:
+    return file.suffix.lower() in SUFFIXES and not file.name.startswith(".")  # macOS leaves ._name.jpg on shared disks
+
+
+def _natural_order(file: Path) -> tuple[list[str | int], str]:
+    parts = re.split(r"(\d+)", file.stem.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], file.name
+
+
+def _decode(file: Path) -> NDArray[Any]:
+    data = np.fromfile(file, np.uint8)  # cv2.imread cannot open every name on Windows
+    try:
+        image = cv2.imdecode(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+    except cv2.error:  # empty, or too large
+        image = None
+    if image is None:
+        raise EndedEarly(f"{file} cannot be decoded as an image")
+    return image
+
+
+def _read_seqinfo(path: Path) -> tuple[Path, float | None]:
+    """The images' folder and their rate, where `path` is a MOTChallenge sequence or its folder of images."""
+    for sequence in path, path.resolve().parent:
+        file = sequence / "seqinfo.ini"
+        if not file.is_file():
+            continue
+        info = configparser.ConfigParser(interpolation=None)
+        try:
+            info.read(file, encoding="utf-8-sig")
+            fps = info.getfloat("Sequence", "frameRate", fallback=None)
+        except (configparser.Error, ValueError) as error:
+            raise CactusError(f"{file} is malformed: {str(error).splitlines()[0]}") from error
+        if fps is not None and not 0 < fps < math.inf:
+            raise CactusError(f"{file} is malformed: frameRate must be above 0")
+        images = path / info.get("Sequence", "imDir", fallback="img1")
+        return (images if images.is_dir() else path), fps
+    return path, None

@@ -1,0 +1,33 @@
+"""Open a video file or a folder of images."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from cactus_edge.errors import CactusError
+from cactus_edge.media.frames import Frame, Source
+from cactus_edge.media.image_folder import ImageFolder
+from cactus_edge.media.video_file import VideoFile
+
+__all__ = ["Frame", "Source", "open_source"]
+
+
+@contextmanager
+def open_source(path: str | Path, frames: range | None = None, fps: float | None = None) -> Iterator[Source]:
+    """Open a local video or folder of images, or raise `CactusError`.
+
+    `frames` is a run of frame numbers, from 1. `fps` replaces the source's own rate and timestamps.
+    Iterating raises `EndedEarly`, after the last good frame, if the source breaks off.
+    """
+    path = Path(path)
+    frames = range(1, sys.maxsize) if frames is None else frames
+    if not frames or frames.start < 1 or frames.step != 1:
+        raise ValueError(f"{frames} is not a run of frame numbers from 1")
+    if path.is_dir():
+        yield ImageFolder(path, frames, fps)
+    elif path.is_file():
+        with closing(VideoFile(path, frames, fps)) as video:
+            yield video
+    else:
+        raise CactusError(f"{path}: no such video file or folder of images")

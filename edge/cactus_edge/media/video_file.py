@@ -1,0 +1,122 @@
+"""A video file, decoded by OpenCV's FFmpeg."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+from numpy.typing import NDArray
+
+from cactus_edge.errors import CactusError
+from cactus_edge.media.depth import EightBits
+from cactus_edge.media.frames import EndedEarly, Frame, assume_fps, count_within, starts_too_late
+
+log = logging.getLogger(__name__)
+
+LONGEST_DAMAGE = 1000  # undecodable frames in a row that are taken for the end of the file
+LENGTH_TOLERANCE = 0.5  # seconds: some containers state the length of the sound, which can outlast the picture
+HIGHEST_FPS = 10_000  # above this, a stated rate is the container's clock
+_GREY_16 = int.from_bytes(b"Y1\x00\x10", "little")
+_TEXT = int.from_bytes(b"ansi", "little")  # FFmpeg plays a .txt file as a film of a terminal
+
+
+def _open_capture(path: Path, *settings: int) -> cv2.VideoCapture:
+    """One decoder thread, since more cost CPU and a frame's memory each. An absolute path is never taken for a URL."""
+    return cv2.VideoCapture(ffmpeg_name(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1, *settings])
+
+
+def holds_frames(path: Path, count: int) -> bool:
+    """Whether the file has that many frames, without decoding them."""
+    packets = _open_capture(path, cv2.CAP_PROP_FORMAT, -1)
+    try:
+        return all(packets.grab() for _ in range(count))
+    finally:
+        packets.release()
+
+
+def ffmpeg_name(path: Path) -> str:
+    name = str(path.absolute())
+    try:
+        name.encode()
+    except UnicodeEncodeError as error:  # OpenCV would crash
+        raise CactusError(f"{name!a} is not a UTF-8 name; rename it") from error
+    return name
+
+
+class VideoFile:
+    """Upright frames with the file's own timestamps, or with those of `fps` if it is given."""
+
+    def __init__(self, path: Path, frames: range, fps: float | None) -> None:
+        with path.open("rb") as file:
+            if not file.peek(1):
+                raise CactusError(f"{path} is empty")
+        self._path, self._frames, self._fixed_rate = path, frames, fps is not None
+        self._capture = capture = _open_capture(path)
+        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
+        if capture.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT) == _GREY_16:
+            capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)  # FFmpeg would keep the high byte, where thermal video is flat
+        stated_fps = capture.get(cv2.CAP_PROP_FPS)
+        self._stated_length = max(0, int(capture.get(cv2.CAP_PROP_FRAME_COUNT)))
+        self._number, self._seconds = 0, -1.0  # of the frame last grabbed
+        self._period = 1 / stated_fps if 0 < stated_fps <= HIGHEST_FPS else 0.0
+        if capture.get(cv2.CAP_PROP_FOURCC) == _TEXT or not self._grab():
+            self.close()
+            raise CactusError(f"{path} cannot be decoded: it is damaged, or not a video")
+        self.fps = fps or (stated_fps if self._period else assume_fps(path))
+        self._period = self._period or 1 / self.fps
+        first = self._retrieve()
+        self._eight_bits = EightBits(first)
+        self.size: tuple[int, int] = first.shape[1], first.shape[0]
+        self.count = count_within(frames, self._stated_length) or None
+
+    def __iter__(self) -> Iterator[Frame]:
+        while self._number < self._frames.stop:
+            if self._number >= self._frames.start:  # earlier frames are decoded too, as seeking is not exact
+                seconds = (self._number - 1) / self.fps if self._fixed_rate else self._seconds
+                yield Frame(self._number, seconds, self._eight_bits(self._retrieve_same_size()))
+            if self._number == self._frames[-1]:
+                return
+            if not self._grab():
+                self._check_complete()
+                return
+
+    def close(self) -> None:
+        self._capture.release()
+
+    def _grab(self) -> bool:
+        """Decode the next frame. A damaged one fails just as the end of the file does, so look beyond it."""
+        lost = next((lost for lost in range(LONGEST_DAMAGE) if self._capture.grab()), None)
+        if lost is None:
+            return False
+        if lost:
+            log.warning("%s is damaged near frame %d: skipped %d", self._path, self._number + 1, lost)
+        self._number += lost + 1
+        stamp = max(0.0, self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
+        self._seconds = stamp if stamp > self._seconds else self._seconds + self._period
+        return True
+
+    def _retrieve(self) -> NDArray[Any]:
+        converted, image = self._capture.retrieve()
+        if not converted:
+            raise EndedEarly(f"{self._path} cannot be decoded at frame {self._number}")
+        return image
+
+    def _retrieve_same_size(self) -> NDArray[Any]:
+        image = self._retrieve()
+        if image.shape[1::-1] != self.size:
+            raise EndedEarly(f"{self._path} changes its size at frame {self._number}")
+        return image
+
+    def _check_complete(self) -> None:
+        """Compare with the header by time as well as by count, which is only a guess when the rate varies."""
+        missing_seconds = (self._stated_length - 1) * self._period - self._seconds
+        short = self._number < self._stated_length and missing_seconds > self._period / 2
+        # A video trimmed without re-encoding holds all the frames that it counts, and hides some.
+        if short and not holds_frames(self._path, self._stated_length):
+            report = f"{self._path} ends early, at frame {self._number} of {self._stated_length}"
+            if missing_seconds > LENGTH_TOLERANCE:
+                raise EndedEarly(report)
+            log.warning("%s", report)
+        if self._number < self._frames.start:
+            raise starts_too_late(self._path, self._frames, self._number)
