@@ -31,7 +31,7 @@ IGNORE_COLUMNS: Columns = {**_FRAME, **_BOX}
 RESULT_COLUMNS: Columns = {**_FRAME, **_ID, **_BOX}
 TRUTH_COLUMNS: Columns = {
     **RESULT_COLUMNS,
-    "flag": ("conf", "confidence", "notignored"),
+    "flag": ("conf", "confidence", "score", "notignored"),
     "class": ("classid", "label"),
 }
 TRACK_COLUMNS: Columns = {**RESULT_COLUMNS, "class": ("label",), **dict.fromkeys(_ORIENTED, ())}
@@ -54,7 +54,7 @@ def read_truth(path: Path, labels: tuple[str, ...] | None = None) -> tuple[Boxes
     """MOTChallenge ground truth, and which of its rows count. Without labels, all boxes are of one class."""
     table = read_delimited(path, TRUTH_COLUMNS)
     boxes = _boxes(table, _ids(table))
-    counts = table.numbers("flag", -MAX_ID, MAX_ID) != 0 if table.has("flag") else np.ones(len(boxes), np.bool_)
+    counts = _rows_that_count(table)
     for name, side in zip(("width", "height"), (boxes.xyxy[:, 2:] - boxes.xyxy[:, :2]).T, strict=True):
         table.require(name, (side > 0) | ~counts, "more than 0")
     if labels is not None:
@@ -101,6 +101,15 @@ def _boxes(table: Table, ids: NDArray[np.int64]) -> Boxes:
 
 def _ids(table: Table) -> NDArray[np.int64]:
     return table.integers("id", NO_ID, MAX_ID)
+
+
+def _rows_that_count(table: Table) -> NDArray[np.bool_]:
+    if table.has("flag"):
+        return table.numbers("flag", -MAX_ID, MAX_ID) != 0
+    place = list(TRUTH_COLUMNS).index("flag")
+    if table.rows and list(table.names[place : place + 1]) == [""]:
+        table.fail(0, "the header's seventh column is unknown; name it flag if 0 marks the boxes to ignore")
+    return np.ones(len(table.rows), np.bool_)
 
 
 def _truth_classes(table: Table, labels: tuple[str, ...], counts: NDArray[np.bool_]) -> NDArray[np.int64]:

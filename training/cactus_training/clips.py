@@ -36,6 +36,8 @@ def load_labels(path: Path | str) -> tuple[Boxes, Boxes]:
     """The boxes that count and those that are ignored, from a clip's folder or its gt.txt. Needs no footage."""
     path = Path(path)
     truth_file = path if path.is_file() else _find_truth(path)
+    if truth_file.suffix.lower() not in (".txt", ".csv"):
+        raise CactusError(f"{path}: not a label file; give the clip's folder or its gt.txt")
     beside = _entries(truth_file.parent)
     labels = read_class_names(beside["labels.txt"]) if "labels.txt" in beside else None
     boxes, counts = read_truth(truth_file, labels)

@@ -25,7 +25,7 @@ Columns = Mapping[str, Sequence[str]]
 
 @dataclass(frozen=True, slots=True)
 class Table:
-    """Rows of text cells under column names. Every row has a cell for every name."""
+    """Rows of text cells, one under each column name. Where two columns share a name, the first counts."""
 
     path: Path
     names: Sequence[str]
@@ -110,8 +110,8 @@ def _tabulate(path: Path, lines: list[tuple[int, str]], columns: Columns) -> Tab
     header = _header(path, lines[:start], columns)
     body = [(number, line) for number, line in lines[start:] if not line.lstrip().startswith("#")]
     if not body:
-        if lines and not header:
-            raise _line_error(path, lines[0][0], f"expected rows of {', '.join(columns)}")
+        if lines and not _header(path, lines[-1:], columns):
+            raise _line_error(path, lines[-1][0], f"expected rows of {', '.join(columns)}")
         return Table(path, header, [], [])
 
     delimiter = _data_delimiter(body[0][1])
@@ -122,7 +122,7 @@ def _tabulate(path: Path, lines: list[tuple[int, str]], columns: Columns) -> Tab
         table.fail(0, f"has {width} columns, but the header has {len(header)}")
     for index, row in enumerate(rows):
         if len(row) != width:
-            table.fail(index, f"has {len(row)} columns, but line {table.lines[0]} has {width}")
+            table.fail(index, f"expected {width} columns as on line {table.lines[0]}, found {len(row)}")
     # A spreadsheet pads every row to the widest one it has ever held.
     while not any(row[width - 1] for row in rows):
         width -= 1
@@ -137,11 +137,8 @@ def _header(path: Path, preamble: list[tuple[int, str]], columns: Columns) -> li
             raise _line_error(path, number, f"too few columns; expected {', '.join(columns)}")
         splits = ([_column(cell, columns) for cell in _cells(line, delimiter)] for delimiter in DELIMITERS)
         names = max(splits, key=lambda split: len(set(split)))
-        known = [name for name in names if name]
-        if len(set(known)) >= 2 and len(names) >= NUMBERS_IN_A_ROW:
+        if len(set(names) - {""}) >= 2 and len(names) >= NUMBERS_IN_A_ROW:
             header = names
-            if twice := [name for name in set(known) if known.count(name) > 1]:
-                raise _line_error(path, number, f"the header names {min(twice)} twice")
     return header
 
 
