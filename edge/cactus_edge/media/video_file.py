@@ -9,6 +9,7 @@ import cv2
 from numpy.typing import NDArray
 
 from cactus_edge.errors import CactusError
+from cactus_edge.media.buffers import BufferPool
 from cactus_edge.media.depth import EightBits
 from cactus_edge.media.frames import EndedEarly, Frame, assume_fps, count_within, starts_too_late
 
@@ -59,6 +60,7 @@ class VideoFile:
         stated_fps = capture.get(cv2.CAP_PROP_FPS)
         self._stated_length = max(0, int(capture.get(cv2.CAP_PROP_FRAME_COUNT)))
         self._number, self._seconds = 0, -1.0  # of the frame last grabbed
+        self._decoded = 0
         self._period = 1 / stated_fps if 0 < stated_fps <= HIGHEST_FPS else 0.0
         if capture.get(cv2.CAP_PROP_FOURCC) == _TEXT or not self._grab():
             self.close()
@@ -67,6 +69,7 @@ class VideoFile:
         self._period = self._period or 1 / self.fps
         first = self._retrieve()
         self._eight_bits = EightBits(first)
+        self._buffers = BufferPool(first)
         self.size: tuple[int, int] = first.shape[1], first.shape[0]
         self.count = count_within(frames, self._stated_length) or None
 
@@ -74,7 +77,7 @@ class VideoFile:
         while self._number < self._frames.stop:
             if self._number >= self._frames.start:  # earlier frames are decoded too, as seeking is not exact
                 seconds = (self._number - 1) / self.fps if self._fixed_rate else self._seconds
-                yield Frame(self._number, seconds, self._eight_bits(self._retrieve_same_size()))
+                yield Frame(self._number, seconds, self._eight_bits(self._retrieve(self._buffers.take())))
             if self._number == self._frames[-1]:
                 return
             if not self._grab():
@@ -89,34 +92,28 @@ class VideoFile:
         lost = next((lost for lost in range(LONGEST_DAMAGE) if self._capture.grab()), None)
         if lost is None:
             return False
-        if lost:
-            log.warning("%s is damaged near frame %d: skipped %d", self._path, self._number + 1, lost)
+        if lost and self._number == self._decoded:  # say so once
+            log.warning("%s is damaged near frame %d; skipping what cannot be decoded", self._path, self._number + 1)
         self._number += lost + 1
+        self._decoded += 1
         stamp = max(0.0, self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
         self._seconds = stamp if stamp > self._seconds else self._seconds + self._period
         return True
 
-    def _retrieve(self) -> NDArray[Any]:
-        converted, image = self._capture.retrieve()
+    def _retrieve(self, into: NDArray[Any] | None = None) -> NDArray[Any]:
+        converted, image = self._capture.retrieve(into)
         if not converted:
             raise EndedEarly(f"{self._path} cannot be decoded at frame {self._number}")
         return image
 
-    def _retrieve_same_size(self) -> NDArray[Any]:
-        image = self._retrieve()
-        if image.shape[1::-1] != self.size:
-            raise EndedEarly(f"{self._path} changes its size at frame {self._number}")
-        return image
-
     def _check_complete(self) -> None:
         """Compare with the header by time as well as by count, which is only a guess when the rate varies."""
-        missing_seconds = (self._stated_length - 1) * self._period - self._seconds
-        short = self._number < self._stated_length and missing_seconds > self._period / 2
-        # A video trimmed without re-encoding holds all the frames that it counts, and hides some.
-        if short and not holds_frames(self._path, self._stated_length):
-            report = f"{self._path} ends early, at frame {self._number} of {self._stated_length}"
-            if missing_seconds > LENGTH_TOLERANCE:
-                raise EndedEarly(report)
-            log.warning("%s", report)
+        path, stated = self._path, self._stated_length
+        if self._decoded < stated:
+            missing_seconds = (stated - 1) * self._period - self._seconds
+            # A video trimmed without re-encoding holds all the frames that it counts, and hides some.
+            if missing_seconds > LENGTH_TOLERANCE and not holds_frames(path, stated):
+                raise EndedEarly(f"{path} ends early, after {self._decoded} of its {stated} frames")
+            log.warning("%s gave only %d of the %d frames that its header counts", path, self._decoded, stated)
         if self._number < self._frames.start:
-            raise starts_too_late(self._path, self._frames, self._number)
+            raise starts_too_late(path, self._frames, self._number)
