@@ -20,7 +20,7 @@ def annotate(image: Image, tracks: Tracks, labels: Sequence[str]) -> Image:
     """A BGR copy of `image` with a captioned box for each track. A coasted track has only its box's corners."""
     canvas: Image = image.copy() if image.ndim == 3 else np.dstack([image] * 3)
     scale = max(0.7, max(image.shape) / 960)
-    thickness = round(1.6 * scale)
+    thickness = round(2 * scale)
     boxes = np.rint(tracks.xyxy).astype(int).tolist()
     ids = tracks.tracker_id.tolist()
     colours = [_colour(track_id) for track_id in ids]
