@@ -1,0 +1,1 @@
+"""The integer arithmetic of each stage. Kernels allocate nothing and hold no lock."""

@@ -1,0 +1,116 @@
+"""The change map, the forward motion history image, and the background that they are measured against."""
+
+from typing import Any
+
+import numpy as np
+
+from cactus_edge.kernels.compiler import inner, kernel
+from cactus_edge.kernels.fixed import ONE, PIXEL, clamp
+from cactus_edge.kernels.lanes import LANES, above, load, magnitude, maximum, minimum, splat, store
+from cactus_edge.state import Record, Scene, Scratch
+
+FIRST_NOISE = 2 * PIXEL
+TONES = 32
+"""Knots of the curve that maps the old light to the new."""
+SAMPLED = 37
+"""The light is judged from one cell in this many. A prime, so that they do not line up."""
+
+
+@inner
+def compand(value: Any) -> Any:
+    """Three straight pieces in place of a square root: faint things stay visible in 8 bits, and 255 stays 255."""
+    return minimum(minimum(value * 6, value * 2 + 48), minimum((value >> 1) + 128, 255))
+
+
+@inner
+def start(scene: Scene) -> None:
+    for at in range(0, scene.cells.size, LANES):
+        store(scene.background, at, load(scene.cells, at) << 8)
+    for at in range(0, scene.noise.size, LANES):
+        store(scene.noise, at, splat(FIRST_NOISE))
+        store(scene.moved_from, at, load(scene.cells, at))
+    scene.facts.settled = 0
+
+
+@inner
+def light_changed(scene: Scene) -> bool:
+    """Whether half of the unguarded view is off in grey, or its colour has come or gone."""
+    count, off, colour, old_colour = 0, 0, 0, 0
+    rows, columns = scene.noise.shape
+    for at in range(0, rows * columns, SAMPLED):
+        y, x = divmod(np.uint32(at), np.uint32(columns))
+        if not scene.guard[y, x]:
+            count += 1
+            off += abs(scene.cells[0, y, x] * PIXEL - scene.background[0, y, x]) > 2 * scene.noise[y, x] + 3 * PIXEL
+            for plane in range(1, 3):
+                colour += abs(scene.cells[plane, y, x] - 128)
+                old_colour += abs((scene.background[plane, y, x] >> 8) - 128)
+    return 2 * off > count or 2 * min(colour, old_colour) + 2 * count < max(colour, old_colour)
+
+
+@inner
+def relight(scene: Scene, scratch: Scratch) -> None:
+    """Move each tone of the background to where the unguarded cells of that tone now are."""
+    sums, counts, knot = scratch.first, scratch.second, 256 * PIXEL // TONES
+    for plane in range(3):
+        now, old = scene.cells[plane], scene.background[plane]
+        for tone in range(TONES + 1):
+            sums[tone], counts[tone] = 0, 0
+        for y in range(0, old.shape[0], 2):
+            for x in range(0, old.shape[1], 2):
+                if not scene.guard[y, x]:
+                    tone = (old[y, x] + knot // 2) // knot
+                    sums[tone] += now[y, x] - ((old[y, x] + 128) >> 8)
+                    counts[tone] += 1
+        for tone in range(TONES + 1):
+            sums[tone] = sums[tone] * PIXEL // max(counts[tone], 1)
+        for y in range(old.shape[0]):
+            for x in range(old.shape[1]):
+                tone, past = divmod(np.int64(old[y, x]), knot)
+                near, far = (knot - past) * (counts[tone] > 0), past * (counts[tone + 1] > 0)
+                old[y, x] = clamp(old[y, x] + (sums[tone] * near + sums[tone + 1] * far) // max(near + far, 1), 0, 255 * PIXEL)
+    for at in range(0, scene.noise.size, LANES):
+        store(scene.moved_from, at, load(scene.cells, at))
+    scene.facts.relit += 1
+    scene.facts.settled = min(scene.facts.settled, 300_000)
+
+
+@inner
+def rate(facts: Record, milliseconds: int) -> int:
+    """Q12: this frame's weight in a running mean, which is a plain mean while the background is young."""
+    return clamp(ONE * facts.elapsed // (min(1000 * milliseconds, facts.settled) + facts.elapsed + 1), 1, ONE)
+
+
+@kernel
+def subtract_background(scene: Scene, p: Record, scratch: Scratch) -> None:
+    facts, plane = scene.facts, scene.noise.size
+    if facts.frames == 0 or facts.settled < 0:
+        start(scene)
+    elif light_changed(scene):
+        relight(scene, scratch)
+    facts.settled += facts.elapsed
+    absorb, settle = rate(facts, p.absorb_ms), rate(facts, p.noise_ms)
+    creep = max(p.creep * facts.elapsed // 16_000_000, 1)
+    fade = clamp(255 * facts.elapsed // (1000 * p.history_ms), 1, 255)
+    for at in range(0, plane, LANES):
+        grey, noise, free = load(scene.cells, at), load(scene.noise, at), splat(1) - load(scene.guard, at)
+
+        moved_from = load(scene.moved_from, at)
+        moved = above(magnitude(grey - moved_from) << 8, noise * 3 + 4 * PIXEL)
+        history = maximum(load(scene.history, at) - fade, moved * 255)
+        store(scene.history, at, history)
+        store(scene.moved_from, at, moved_from + (grey - moved_from) * moved)
+
+        limit = (above(splat(1), history) * (255 * PIXEL) + creep) * free
+        distance = splat(0)
+        for index in range(at, 3 * plane, plane):
+            old = load(scene.background, index)
+            difference = (load(scene.cells, index) << 8) - old
+            distance += magnitude(difference)
+            step = (difference * absorb + ONE // 2) >> 12
+            store(scene.background, index, old + maximum(minimum(step, limit), splat(0) - limit))
+
+        store(scene.change, at, compand(maximum(distance - ((noise * 5) >> 1) - PIXEL, 0) >> 8))
+        towards = minimum(minimum(distance, noise * 2 + PIXEL), 32 * PIXEL) - noise
+        store(scene.noise, at, noise + ((towards * settle + ONE // 2) >> 12) * free)
+    facts.frames += 1

@@ -1,0 +1,126 @@
+"""Takes the camera's shake out of a frame, by matching landmarks of the background."""
+
+import numpy as np
+
+from cactus_edge.kernels.compiler import inner, kernel
+from cactus_edge.kernels.fixed import PIXEL, clamp
+from cactus_edge.kernels.lanes import LANES, load, load_pair_sums, store
+from cactus_edge.state import BORDER, TILE, Array, Scene
+
+FAINT = 24
+"""Levels of gradient below which a cell is no landmark."""
+FEWEST = 12
+"""Landmarks without which shake cannot be told from an object's motion."""
+OUTLIER = 24 * PIXEL
+"""A landmark's mismatch counts up to this, so that objects passing over some do not pull."""
+FARTHEST = 12 * PIXEL
+"""Beyond this shift the camera has moved rather than shaken."""
+SURVEYED = 16
+"""Each frame looks for the landmark of one tile in this many."""
+MOST = 192
+
+
+@inner
+def survey(scene: Scene) -> None:
+    facts, grey = scene.facts, scene.background[0]
+    stride = 1 if facts.frames == 1 else SURVEYED
+    for tile in range(facts.frames % stride, facts.rows * facts.columns, stride):
+        top, left = tile // facts.columns * TILE + BORDER, tile % facts.columns * TILE + BORDER
+        scene.landmarks[tile, 2] = 0
+        for y in range(top, top + TILE):
+            for x in range(left, left + TILE):
+                across = abs(np.int64(grey[y, x + 1]) - np.int64(grey[y, x - 1]))
+                down = abs(np.int64(grey[y + 1, x]) - np.int64(grey[y - 1, x]))
+                # Neighbouring tiles favour different directions, so that both are pinned.
+                strength = ((across if tile & 1 else down) >> 8) - (scene.noise[y, x] >> 7)
+                if strength > scene.landmarks[tile, 2]:
+                    scene.landmarks[tile, 0], scene.landmarks[tile, 1] = x, y
+                    scene.landmarks[tile, 2] = strength
+
+
+@inner
+def mismatch(scene: Scene, canvas: Array, shift_x: int, shift_y: int) -> int:
+    """The mean distance, Q8 levels, between the landmarks and the shifted frame; -1 if there are too few."""
+    facts, right, down = scene.facts, shift_x & 255, shift_y & 255
+    summed, count = 0, 0
+    for tile in range(0, len(scene.landmarks), (len(scene.landmarks) // (2 * MOST)) | 1):
+        column, row = scene.landmarks[tile, 0], scene.landmarks[tile, 1]
+        x, y = 2 * (column - BORDER) + (shift_x >> 8), 2 * (row - BORDER) + (shift_y >> 8)
+        inside = 0 <= x < facts.width - 2 and 0 <= y < facts.height - 2
+        if scene.landmarks[tile, 2] < FAINT or not inside or scene.guard[row, column]:
+            continue
+        value = 0
+        for line, weight in ((y, PIXEL - down), (y + 1, PIXEL), (y + 2, down)):
+            value += weight * ((PIXEL - right) * canvas[line, x] + PIXEL * canvas[line, x + 1] + right * canvas[line, x + 2])
+        summed += min(abs((value >> 10) - scene.background[0, row, column]), OUTLIER)
+        count += 1
+    return summed // count if count >= FEWEST else -1
+
+
+@inner
+def find_shift(scene: Scene, canvas: Array) -> None:
+    """A pattern search down to a quarter of a pixel, made only when the last shift has stopped fitting."""
+    facts = scene.facts
+    x, y = facts.shift_x, facts.shift_y
+    before = best = mismatch(scene, canvas, x, y)
+    if before < 0:
+        return
+    if before > 3 * PIXEL:
+        for step in (2 * PIXEL, PIXEL, PIXEL // 2, PIXEL // 4):
+            for _ in range(4 if step > PIXEL else 1):
+                from_x, from_y = x, y
+                for around in range(9):
+                    trial_x, trial_y = from_x + (around % 3 - 1) * step, from_y + (around // 3 - 1) * step
+                    cost = mismatch(scene, canvas, trial_x, trial_y) if around != 4 else best
+                    if 0 <= cost < best:
+                        best, x, y = cost, trial_x, trial_y
+                if x == from_x and y == from_y:
+                    break
+        if 8 * best < 7 * before:
+            facts.shift_x, facts.shift_y = x, y
+    facts.misfit = best
+
+
+@inner
+def shifted_copy(target: Array, border: int, source: Array, shift_x: int, shift_y: int) -> None:
+    """Bilinear, with the source's edge repeated over the rest of the target."""
+    height, width = source.shape
+    right, down, across = shift_x & 255, shift_y & 255, (shift_x >> 8) - border
+    first = clamp(-across, 0, target.shape[1])
+    last = clamp(width - across - (right > 0), first, target.shape[1])
+    for y in range(target.shape[0]):
+        top = y - border + (shift_y >> 8)
+        upper, lower, row = source[clamp(top, 0, height - 1)], source[clamp(top + 1, 0, height - 1)], target[y]
+        x = first
+        if right == 0 and down == 0:
+            while x + LANES <= last:
+                store(row, x, load(upper, x + across))
+                x += LANES
+        while x + LANES <= last and x + across + LANES < width:
+            high = load(upper, x + across) * (PIXEL - right) + load(upper, x + across + 1) * right
+            low = load(lower, x + across) * (PIXEL - right) + load(lower, x + across + 1) * right
+            store(row, x, (high * (PIXEL - down) + low * down + (1 << 15)) >> 16)
+            x += LANES
+        for start, stop in ((0, first), (x, len(row))):
+            for x in range(start, stop):
+                near, far = clamp(x + across, 0, width - 1), clamp(x + across + 1, 0, width - 1)
+                value = (PIXEL - down) * (upper[near] * (PIXEL - right) + upper[far] * right)
+                row[x] = (value + down * (lower[near] * (PIXEL - right) + lower[far] * right) + (1 << 15)) >> 16
+
+
+@kernel
+def steady(scene: Scene, luma: Array, chroma: Array) -> None:
+    """Fill the scene's luma and cells from a canvas, shifted onto the background."""
+    facts = scene.facts
+    if facts.frames > 0:
+        survey(scene)
+        find_shift(scene, luma)
+    if max(abs(facts.shift_x), abs(facts.shift_y)) > FARTHEST:
+        facts.shift_x, facts.shift_y, facts.settled = 0, 0, -1
+    shifted_copy(scene.luma, 2 * BORDER, luma, facts.shift_x, facts.shift_y)
+    for plane in range(2):
+        shifted_copy(scene.cells[plane + 1], BORDER, chroma[plane], facts.shift_x >> 1, facts.shift_y >> 1)
+    for y in range(scene.cells.shape[1]):
+        upper, lower, row = scene.luma[2 * y], scene.luma[2 * y + 1], scene.cells[0, y]
+        for x in range(0, len(row), LANES):
+            store(row, x, (load_pair_sums(upper, 2 * x) + load_pair_sums(lower, 2 * x) + 2) >> 2)

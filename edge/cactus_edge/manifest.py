@@ -1,0 +1,58 @@
+"""What a bundle says about itself, with the limits on each value."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from cactus_edge.errors import CactusError
+from cactus_edge.parameters import Parameters
+from cactus_edge.state import Array
+
+FORMAT_VERSION = 1
+MOST_CLASSES = 32
+
+Pixels = Annotated[float, Meta(ge=3, le=2048)]
+
+
+class Sizing(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The working scale, and the sizes of objects at it."""
+
+    canvas_pixels: Annotated[int, Meta(ge=256, le=1 << 20)]
+    """Frames of any size are scaled to about this many pixels."""
+    object_size: Pixels
+    """The square root of a typical box's area, on the canvas."""
+    anchors: Annotated[tuple[tuple[Pixels, Pixels], ...], Meta(min_length=1, max_length=16)]
+    """Widths and heights that glances start from."""
+    automatic: bool = False
+    """Whether the scale is to be found from the objects, since the bundle knows no scene."""
+
+    def anchor_array(self) -> Array:
+        return np.rint(np.array(self.anchors) * 256).astype(np.int32)
+
+
+class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    format_version: int
+    labels: Annotated[tuple[Annotated[str, Meta(max_length=200)], ...], Meta(min_length=1, max_length=MOST_CLASSES)]
+    parameters: Parameters
+    sizing: Sizing
+    filter_count: Annotated[int, Meta(ge=8, le=56)]
+    filter_side: Annotated[int, Meta(ge=2, le=18, multiple_of=2)]
+    origin: dict[str, str | int]
+    """How it was trained, for people to read."""
+    weights_sha256: str
+    """Of the float weights file that it was exported from."""
+    sha256: dict[str, str]
+    """Of each other member."""
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int
+
+
+def check_version(document: bytes, known: int, path: Path) -> None:
+    version = msgspec.json.decode(document, type=_Versioned).format_version
+    if version > known:
+        raise CactusError(f"{path}: has format version {version}, and this release reads up to {known}; upgrade cactus-edge")

@@ -1,0 +1,148 @@
+"""The S-CNN's examples: patches that the device's own kernels cut, and the answer that the labels give to each."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cactus_edge.engine import Engine
+from cactus_edge.kernels.fixed import ONE, PIXEL
+from cactus_edge.model import Model
+from cactus_edge.policy import asking, search
+from cactus_edge.stages import Stages
+from cactus_edge.state import CONFIRMED, IDLE, Array, State
+from cactus_training.footage import IGNORED, Still, cornered
+from cactus_training.scores.overlap import upright_iou
+from cactus_training.takes import Take, X
+
+BOX = ("x", "y", "width", "height")
+CLUTTER_BELOW, OBJECT_FROM = X("LO",0.2), X("HI",0.45)
+"""Between these overlaps with an unclaimed object, the belief to be learned rises from 0 to 1."""
+HIDDEN = 0.85
+"""An object is not asked of the S-CNN when a nearer one covers this much of it."""
+
+
+class Examples(NamedTuple):
+    patches: Array
+    classes: Array
+    beliefs: Array
+    corrections: Array
+    """(n, 4): offsets in boxes, and log2 of the sizes' ratios. They mean nothing where the belief is 0."""
+
+
+def join(parts: list[Examples]) -> Examples:
+    return Examples(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
+def boxes_of(rows: Array) -> Array:
+    return np.stack([rows[name] for name in BOX], 1) / PIXEL
+
+
+def set_boxes(rows: Array, boxes: Array) -> None:
+    for name, column in zip(BOX, np.rint(boxes * PIXEL).T, strict=True):
+        rows[name] = column
+
+
+def overlaps(first: Array, second: Array) -> Array:
+    return upright_iou(cornered(first)[:, None], cornered(second)[None])
+
+
+def covers(first: Array, second: Array) -> Array:
+    """The share of each first box that lies in each second one."""
+    a, b = cornered(first)[:, None], cornered(second)[None]
+    return (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1) / first[:, 2:].prod(1)[:, None]
+
+
+def steadied(state: State, still: Still) -> Array:
+    """The labelled boxes where the tracker has put them by taking out shake."""
+    return still.boxes - (state.scene.facts["shift_x"] / PIXEL, state.scene.facts["shift_y"] / PIXEL, 0, 0)
+
+
+def label_questions(state: State, still: Still, competition: bool) -> tuple[Examples, Array]:
+    """The right answer to an open question is the nearest object that no other SEF claims.
+
+    Also gives which of the questions have one.
+    """
+    facts, sefs = state.scene.facts, state.sefs.rows
+    rows = state.questions.rows[facts["answered"] : facts["asked"]]
+    patches, asked = state.questions.patches[facts["answered"] : facts["asked"]], boxes_of(rows)
+    truth = np.r_[steadied(state, still), [(-1e4, -1e4, 1, 1)]]
+    classes = np.r_[still.classes, 0]
+    near = overlaps(asked, truth)
+    claimants = np.flatnonzero((sefs["status"] == CONFIRMED) & (sefs["unseen"] == 0) & competition)
+    fit = overlaps(boxes_of(sefs[claimants]), truth)
+    for claimant, claimed in zip(claimants[fit.max(1) > 0.4], fit.argmax(1)[fit.max(1) > 0.4], strict=True):
+        near[rows["sef"] != claimant, claimed] = 0
+    best = near.argmax(1)
+    beliefs = ((near.max(1) - CLUTTER_BELOW) / (OBJECT_FROM - CLUTTER_BELOW)).clip(0, 1)
+    bottoms = truth[:, 1] + truth[:, 3] / 2
+    hidden = (covers(truth, truth) * (bottoms > bottoms[:, None])).max(1) > HIDDEN
+    usable = ~((hidden | (classes == IGNORED))[best] & (beliefs > 0))
+    usable &= (beliefs > 0) | ~(covers(asked, truth[classes == IGNORED]) > 0.5).any(1)
+    corrections = np.hstack([(truth[best, :2] - asked[:, :2]) / asked[:, 2:], np.log2(truth[best, 2:] / asked[:, 2:])])
+    return Examples(patches[usable], classes[best][usable], beliefs[usable].astype(np.float32), corrections[usable].astype(np.float32)), usable
+
+
+def jitter(boxes: Array, spread: Array | float, rng: np.random.Generator) -> Array:
+    noise = rng.normal(0, 1, boxes.shape) * np.reshape(spread, (-1, 1))
+    sizes = boxes[:, 2:] * np.exp(0.6 * noise[:, 2:] + rng.normal(0, 0.5, (len(boxes), 1)) * np.reshape(spread, (-1, 1)))
+    return np.hstack([boxes[:, :2] + noise[:, :2] * boxes[:, 2:], sizes.clip(3)])
+
+
+def new_engine(model: Model, take: Take, stages: type[Stages] = Stages) -> Engine:
+    height, width = take.reel.stills[0].canvas.luma.shape
+    return Engine(model, width, height, take.reel.period * abs(take.frames.step), stages=stages)
+
+
+def jittered_examples(model: Model, take: Take, per_frame: float) -> Examples:
+    """With the labels standing in for the SEFs: boxes round each object, salient clutter, and places at random."""
+    rng, engine = np.random.default_rng(take.seed + 1), new_engine(model, take)
+    (_, features, sites, sefs, _, questions), facts = engine.state, engine.facts
+    size, starts, farthest = np.array([facts["width"], facts["height"]]), {}, {}
+    parts, last = [], 0
+    for count, still in enumerate(take):
+        known = np.flatnonzero(still.classes != IGNORED)[: len(sefs.rows)]
+        boxes, rows = steadied(engine.state, still)[known], sefs.rows[: len(known)]
+        sefs.rows["status"] = IDLE
+        set_boxes(rows, jitter(boxes, 0.06, rng))
+        rows["status"], rows["unseen"] = CONFIRMED, (rng.random(len(rows)) < 0.15) | (count < 2)
+        for row, identity, box in zip(rows, still.ids[known].tolist(), boxes, strict=True):
+            moved = abs((box[:2] - starts.setdefault(identity, box[:2])) / box[2:]).max()
+            farthest[identity] = max(farthest.get(identity, 0), moved)
+            row["travelled"] = ONE * min(farthest[identity], 1)
+        engine.see(still.canvas, still.microseconds - last)
+        last = still.microseconds
+
+        facts["awake"] = 0
+        asking.ask(facts, sefs, sites, search.survey_sites(facts, features, sefs, sites, engine.p), questions, engine.p)
+        wanted = min(rng.poisson(per_frame), len(questions.rows))
+        glances = rng.permutation(boxes_of(questions.rows[: facts["asked"]]))[: wanted // 4]
+        own = rng.integers(len(boxes), size=wanted * 2 // 3) if len(boxes) else np.empty(0, int)
+        around = jitter(boxes[own], rng.choice([0.06, 0.15, 0.25, 0.45], len(own)), rng)
+        anchors = model.anchors[rng.integers(len(model.anchors), size=wanted // 12)] / PIXEL
+        clutter = jitter(np.r_[glances, np.hstack([rng.random(anchors.shape) * size, anchors])], 0.12, rng)
+        facts["asked"] = len(around) + len(clutter)
+        set_boxes(questions.rows[: facts["asked"]], np.r_[around, clutter])
+        questions.rows["sef"][: facts["asked"]] = np.r_[np.where(rng.random(len(own)) < 0.8, own, -1), np.full(len(clutter), -1)]
+        engine.stages.cut_patches()
+        parts.append(label_questions(engine.state, still, model.parameters.competition)[0])
+    return join(parts)
+
+
+def tracked_examples(model: Model, take: Take, share: float) -> Examples:
+    """What the tracker itself asks: every question that it gets wrong, and a share of the rest."""
+    rng, parts, last = np.random.default_rng(take.seed + 1), [], 0
+
+    class Watched(Stages):
+        def answer(self) -> None:
+            first = int(self.facts["answered"])
+            right, usable = label_questions(self.state, still, model.parameters.competition)
+            super().answer()
+            wrong = abs(self.state.questions.rows["belief"][first : self.facts["asked"]][usable] / ONE - right.beliefs)
+            kept = rng.random(len(wrong)) < 2 * wrong + share * np.where(right.beliefs > 0, 1, 0.3)
+            parts.append(Examples(*(column[kept] for column in right)))
+
+    engine = new_engine(model, take, Watched)
+    for still in take:
+        engine.step(still.canvas, still.microseconds - last)
+        last = still.microseconds
+    return join(parts)

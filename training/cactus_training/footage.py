@@ -1,0 +1,105 @@
+"""Labelled footage at the working scale, in memory."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from cactus_edge.canvas import Canvas, canvas_size, to_canvas
+from cactus_edge.errors import CactusError
+from cactus_edge.media.frames import Frame
+from cactus_edge.media.sources import open_source
+from cactus_edge.state import Array
+from cactus_training.clips import Clip
+from cactus_training.labels import Boxes
+
+IGNORED = -1
+"""The class of a place that is neither object nor clutter."""
+LONGEST_REEL = 600
+"""Frames. Longer footage is cut into reels, of which some can be left out to bound memory."""
+
+
+class Still(NamedTuple):
+    canvas: Canvas
+    microseconds: int
+    boxes: Array
+    """(n, 4): centre and size on the canvas."""
+    classes: Array
+    ids: Array
+
+
+@dataclass(frozen=True)
+class Reel:
+    """Consecutive frames of one scene."""
+
+    stills: list[Still]
+    period: int
+    """Microseconds."""
+
+    @cached_property
+    def empty_scene(self) -> tuple[Array, Array]:
+        """Each pixel's median over the frames in which no box covers it, and where there are such frames."""
+        stills = self.stills[:: len(self.stills) // 16 + 1]
+        stack = np.array([pixels_of(still.canvas, np.s_[:, :]) for still in stills], np.uint16)
+        for pixels, still in zip(stack, stills, strict=True):
+            for left, top, right, bottom in np.rint(cornered(still.boxes)).astype(int).clip(0):
+                pixels[top:bottom, left:right] = 256
+        free = (stack < 256).sum(0, keepdims=True)
+        return np.take_along_axis(np.sort(stack, 0), free // 2, 0)[0].astype(np.uint8), free[0, ..., 0] > 0
+
+
+def pixels_of(canvas: Canvas, window: tuple[slice, slice]) -> Array:
+    """(row, column, 3): luma and chroma in a window with even edges."""
+    rows, columns = (slice(*(edge // 2 for edge in side.indices(size)[:2])) for side, size in zip(window, canvas.luma.shape, strict=True))
+    return cv2.merge([canvas.luma[window], *canvas.chroma[:, rows, columns].repeat(2, 1).repeat(2, 2)])
+
+
+def centred(xyxy: Array) -> Array:
+    return np.hstack([(xyxy[:, :2] + xyxy[:, 2:]) / 2, xyxy[:, 2:] - xyxy[:, :2]])
+
+
+def cornered(boxes: Array) -> Array:
+    return np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2])
+
+
+def make_still(frame: Frame, canvas_pixels: int, xyxy: Array, classes: Array, ids: Array) -> Still:
+    height, width = frame.image.shape[:2]
+    size = canvas_size(width, height, (canvas_pixels / (width * height)) ** 0.5)
+    boxes = centred(xyxy) * np.tile(np.divide(size, (width, height)), 2)
+    boxes[:, 2:] = boxes[:, 2:].clip(1)
+    return Still(to_canvas(frame.image, *size), round(frame.seconds * 1e6), boxes, classes, ids)
+
+
+def _by_frame(truth: Boxes, ignored: Boxes, labels: tuple[str, ...]) -> dict[int, tuple[Array, Array, Array]]:
+    folded = [label.casefold() for label in labels]
+    index = np.array([folded.index(name.casefold()) if name.casefold() in folded else IGNORED for name in truth.labels])
+    frames, xyxy = np.r_[truth.frame, ignored.frame], np.r_[truth.xyxy, ignored.xyxy]
+    classes, ids = np.r_[index[truth.class_id], np.full(len(ignored), IGNORED)], np.r_[truth.id, ignored.id]
+    order = np.argsort(frames, kind="stable")
+    numbers, starts = np.unique(frames[order], return_index=True)
+    rows = np.split(order, starts[1:])
+    return {int(number): (xyxy[at], classes[at], ids[at]) for number, at in zip(numbers, rows, strict=True)}
+
+
+def load_reels(clip: Clip, frames: range | None, labels: tuple[str, ...], canvas_pixels: int, share: float) -> list[Reel]:
+    """A `share` of a clip's frames, from the start of each LONGEST_REEL of them."""
+    labelled = _by_frame(clip.truth.within(frames), clip.ignored.within(frames), labels) if len(clip.truth.within(frames)) else {}
+    nothing = (np.empty((0, 4)), np.empty(0, int), np.empty(0, int))
+    reels: list[Reel] = []
+    with open_source(clip.video, frames) as source:
+        kept = max(round(share * min(source.count or LONGEST_REEL, LONGEST_REEL)), 30) if share < 1 else LONGEST_REEL
+        for count, frame in enumerate(source):
+            if count % LONGEST_REEL == 0:
+                reels.append(Reel([], round(1e6 / source.fps)))
+            if count % LONGEST_REEL < kept:
+                reels[-1].stills.append(make_still(frame, canvas_pixels, *labelled.get(frame.number, nothing)))
+    if max(labelled, default=0) > frame.number:
+        raise CactusError(f"{clip.name}: has labels for frame {max(labelled)}, but its video ends at frame {frame.number}")
+    return reels
+
+
+def count_stills(reels: Iterable[Reel]) -> int:
+    return sum(len(reel.stills) for reel in reels)

@@ -1,0 +1,76 @@
+"""A take is a stretch of a reel as another day might have shown it. Training sees many takes and never the reel."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from cactus_edge.canvas import Canvas
+from cactus_edge.state import Array
+from cactus_training.footage import IGNORED, Reel, Still
+from cactus_training.extras import Extras
+
+LONGEST_TAKE = 12e6
+"""Microseconds: long enough for the background to settle."""
+import os
+X=lambda n,d: float(os.environ.get(n,d))
+
+@dataclass(frozen=True)
+class Take:
+    reel: Reel
+    frames: range
+    seed: int
+
+    def __iter__(self) -> Iterator[Still]:
+        rng = np.random.default_rng(self.seed)
+        stills = [self.reel.stills[at] for at in self.frames]
+        size = np.array(stills[0].canvas.luma.shape[::-1])
+        scale = np.exp(rng.uniform(-0.2, 0.2) + rng.uniform(-0.08, 0.08, 2)) * (rng.choice([-1, 1]), 1)
+        shift = size * ((1 - scale) / 2 + rng.uniform(-0.06, 0.06, 2))
+        tones = 255 * (np.arange(256) / 255) ** np.exp(rng.uniform(-0.3, 0.3))
+        tones = (tones - 128) * np.exp(rng.uniform(-0.4, 0.2)) + 128 + rng.uniform(-15, 15)
+        colours = (np.arange(256) - 128) * (0 if rng.random() < 0.12 else rng.uniform(0.6, 1.3)) + 128
+        tones, colours = (np.rint(table).clip(0, 255).astype(np.uint8) for table in (tones, colours))
+        grain = rng.normal(0, rng.uniform(1, 5), (size[1] + 64, size[0] + 64)).astype(np.int16) if rng.random() < 0.25 else None
+        extras = Extras(self.reel, rng) if rng.random() < X("PASTE",0.6) else None
+        for count, still in enumerate(stills):
+            still = extras.add_to(still, count * self.frames.step) if extras else still
+            luma = cv2.LUT(_warp(still.canvas.luma, scale, shift), tones)
+            chroma = np.array([cv2.LUT(_warp(plane, scale, shift / 2), colours) for plane in still.canvas.chroma])
+            if grain is not None:
+                x, y = rng.integers(64, size=2)
+                luma = cv2.add(luma, grain[y : y + size[1], x : x + size[0]], dtype=cv2.CV_8U)
+            boxes, classes = _move_boxes(still, size, scale, shift)
+            yield Still(Canvas(luma, chroma), abs(still.microseconds - stills[0].microseconds), boxes, classes, still.ids)
+
+
+def _warp(plane: Array, scale: Array, shift: Array) -> Array:
+    matrix = np.c_[np.diag(scale), shift + (scale - 1) / 2]
+    return cv2.warpAffine(plane, matrix, plane.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+
+
+def _move_boxes(still: Still, size: Array, scale: Array, shift: Array) -> tuple[Array, Array]:
+    """A box that the new framing cuts is clipped, and ignored if little of it is left."""
+    centres, sizes = still.boxes[:, :2] * scale + shift, still.boxes[:, 2:] * abs(scale)
+    beyond = (abs(still.boxes[:, :2] - size / 2) + still.boxes[:, 2:] / 2 - size / 2).clip(0)
+    low, high = (np.clip(centres + way * sizes / 2, -beyond, size + beyond) for way in (-1, 1))
+    kept = (high - low).prod(1) > 0.4 * sizes.prod(1)
+    boxes = np.where(kept[:, None], np.hstack([(low + high) / 2, high - low]), np.hstack([centres, sizes]))
+    return boxes, np.where(kept, still.classes, IGNORED)
+
+
+def plan_takes(reels: list[Reel], frames: int, rng: np.random.Generator) -> list[Take]:
+    """Takes with about this many frames in all, from the reels in turn. Some run backwards, and some skip frames."""
+    takes: list[Take] = []
+    lengths = np.array([len(reel.stills) for reel in reels])
+    order = rng.permutation(np.repeat(np.arange(len(reels)), np.ceil(lengths / np.median(lengths) - 0.4).clip(1).astype(int)))
+    while frames > 0:
+        reel = reels[order[len(takes) % len(order)]]
+        step = int(rng.integers(1, max(round(100_000 / reel.period), 1) + 1))
+        length = min(round(rng.uniform(0.5, 1) * LONGEST_TAKE / reel.period), len(reel.stills))
+        first = int(rng.integers(-length // 4, len(reel.stills) - length + length // 4 + 1))
+        span = range(max(first, 0), min(first + length, len(reel.stills)), step)
+        takes.append(Take(reel, span[::-1] if rng.random() < 0.4 else span, int(rng.integers(1 << 32))))
+        frames -= len(span) + 1
+    return takes
