@@ -1,5 +1,7 @@
 """One canvas through the whole system, as in the paper's Figure 1."""
 
+from math import isqrt
+
 from cactus_edge.canvas import Canvas
 from cactus_edge.kernels.features import choose_tiles
 from cactus_edge.model import Model
@@ -18,7 +20,8 @@ class Engine:
         state = new_state(width, height, model.parameters, model.filters, model.anchors, len(model.labels))
         self.stages = stages(model, state, threads)
         self.state, self.facts, self.p = self.stages.state, self.stages.facts, self.stages.p
-        self.period, self._longest_gap = period, int(self.p["longest_gap"]) * period >> 12
+        self.period = period
+        self._longest_gap, self._velocity_cell = int(self.p["longest_gap"]), int(self.p["velocity_cell"])
 
     def step(self, canvas: Canvas, elapsed: int) -> None:
         self.see(canvas, elapsed)
@@ -27,8 +30,9 @@ class Engine:
 
     def see(self, canvas: Canvas, elapsed: int) -> None:
         stages, (scene, features, _, sefs, _, _) = self.stages, self.state
-        elapsed = min(max(elapsed, self.period // 8, 1), self._longest_gap)
+        elapsed = min(max(elapsed, self.period // 8, 1), self._longest_gap * self.period >> 12)
         self.facts["elapsed"], self.facts["gap"] = elapsed, (elapsed << 12) // self.period
+        self.facts["velocity_cell"] = self._velocity_cell * isqrt(min(max(self.period, 15_000), 100_000) * 10) // 1000
         clock.guard(scene, sefs)
         stages.steady(canvas)
         stages.subtract_background()

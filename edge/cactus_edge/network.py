@@ -4,21 +4,40 @@ import os
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
 
+import numpy as np
 import onnxruntime
 
 from cactus_edge.state import Array
 
 
 class Network:
-    """Maps uint8 rows to int32 rows in Q12."""
+    """Maps uint8 rows to int32 rows in Q12. A graph that does not load or fit raises `ValueError`."""
 
     def __init__(self, graph: bytes) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_mem_pattern = False  # it would keep a plan for each number of rows
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
         options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        try:
+            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], enable_fallback=0)
+        except Exception as error:  # onnxruntime's errors have no narrower base
+            raise ValueError("onnxruntime cannot load one of its graphs") from error
         self._inputs = [entry.name for entry in self._session.get_inputs()]
 
     def __call__(self, *inputs: Array) -> Array:
-        return self._session.run(["scores"], dict(zip(self._inputs, inputs, strict=True)))[0]
+        scores = self._session.run(["scores"], dict(zip(self._inputs, inputs, strict=True)))[0]
+        if len(scores) != len(inputs[0]):
+            raise ValueError("a graph gave the wrong number of rows")
+        return scores
+
+    def outputs(self, *widths: int) -> int:
+        """The width of the output for inputs of these widths."""
+        try:
+            scores = self(*(np.zeros((2, width), np.uint8) for width in widths))
+        except Exception as error:
+            raise ValueError("a graph does not fit the parameters") from error
+        if scores.dtype != np.int32 or scores.ndim != 2 or not scores.size:
+            raise ValueError("a graph does not give rows of int32")
+        return int(scores.shape[1])

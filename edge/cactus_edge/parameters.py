@@ -43,7 +43,7 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # The scene.
     history_ms: Milliseconds = 600
     """Motion history fades to nothing in this time."""
-    absorb_ms: Milliseconds = 1500
+    absorb_ms: Milliseconds = 2500
     """Time constant with which still, unguarded change joins the background."""
     creep: Amount = 6.0
     """Levels a second by which the background follows cells in motion, which makes it a running median there."""
@@ -56,7 +56,10 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     longest_gap: Positive = 6.0
     """Frames. Prediction scales with the time between frames up to this."""
     velocity_cell: Annotated[float, Meta(ge=0.05, le=1)] = 0.33
-    """Position cells a frame that one cell of the velocity PMF stands for."""
+    """Position cells a frame that one cell of the velocity PMF stands for, at 10 frames a second or fewer.
+
+    It shrinks with the square root of the time between frames, as a random walk does.
+    """
     acceleration_sigma: Positive = 0.7
     """A0, in velocity cells."""
     deformation_sigma: Positive = 0.4
@@ -65,7 +68,7 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """S0, in boxes."""
     sharpness: Annotated[int, Meta(ge=0, le=5)] = 3
     """Times that X_m is squared. As printed it is as broad as the object, and hardly moves the position."""
-    doubt: Amount = 0.5
+    doubt: Amount = 1.5
     """A floor under X_m, as a share of the peak expected, so that a hidden object's SEF is not drawn to scraps."""
     vigilance: Share = 0.5
     """Lambda of Eqn. 22: a shape that matches less is not learned."""
@@ -73,7 +76,7 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Scales alpha of Eqn. 22, which would otherwise forget a shape within two frames."""
     look_rate: Share = 0.1
     """The weight of a new histogram in Eqn. 5; the old has the rest. Without forgetting one bin takes all."""
-    size_rate: Share = 0.4
+    size_rate: Share = 0.5
     """The share of the S-CNN's correction of extent that is taken in one frame."""
     trust: Positive = 1.5
     """The sigma of the S-CNN's centre, as a multiple of the error that it predicts for itself."""
@@ -81,19 +84,21 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Time constant of the mean velocity that is reported, and that a hidden object is taken to keep."""
 
     # Policy.
-    recruit_at: Share = 0.6
+    recruit_at: Share = 0.75
     """The S-CNN's belief in an object at which an idle SEF is sent there."""
-    seen_at: Share = 0.4
+    seen_at: Share = 0.5
     """The belief at which a SEF has seen its object. Lower, since the SEF's prediction is evidence too."""
-    confirm_at: Amount = 0.75
+    confirm_at: Amount = 1.1
     """The sum of belief beyond a half that earns an id."""
     report_at: Share = 0.5
     """The SLFN ensemble's belief that a SEF is not on clutter, at which it is reported."""
+    verdict_ms: Milliseconds = 100
+    """Time constant with which that belief is smoothed, so that a track does not flicker."""
     coast_ms: Milliseconds = 300
     """A track unseen for longer is not reported, unless another covers it."""
     hidden_ms: Milliseconds = 4000
     """A track unseen for longer ends."""
-    same_at: Share = 0.55
+    same_at: Share = 0.5
     """The overlap (IoU) at which two answers are one object."""
     urge_at: Amount = 0.3
     """Saliency that a place must have summed, since it was last asked about, to earn a glance."""

@@ -25,10 +25,13 @@ CHANGE, HISTORY, GREY, BLUE, RED, BRIGHTER, EDGE_GAIN, EDGE_LOSS, FILTERS = rang
 """The channels of a feature map. The CRBM filters' energies start at FILTERS."""
 CLAIMED, INSIDE = BLUE, RED
 """The S-CNN is given no colour. A patch has other SEFs' claims, and the picture's extent, in its place."""
-PLACE = 8
-"""Inputs after a patch's pools, which say where it is and how large."""
+PLACE = 3
+"""Inputs after a patch's pools, for its width, its height and the background's age."""
 
 IDLE, TENTATIVE, CONFIRMED, CLUTTER = range(4)
+
+CAMERA_MOVES = 25_000_000
+"""The value of `moving` that one knock cannot reach."""
 
 PRIOR_SIDE = 7
 """Cells along the side of A0 and R0."""
@@ -36,7 +39,7 @@ BANDS = 5
 
 BOX_OUTPUTS = 6
 """After the S-CNN's class scores: two offsets, two log sizes, and the error it expects in each pair."""
-TRAITS = 12
+TRAITS = 13
 """State variables that the SLFN ensemble gets beside the S-CNN's opinion."""
 
 
@@ -50,11 +53,13 @@ FACTS = _fields(
     "channels classes "  # the count of classes leaves out clutter
     "frames elapsed "  # frames so far; microseconds since the last one, capped
     "gap "  # Q12: the same in nominal frames
+    "velocity_cell "  # Q12: the parameter, at this frame rate
     "settled "  # microseconds since the background was started or relit
     "redrawn "  # Q12: the tile that the rotation has reached
     "shift_x shift_y "  # Q8: where the camera's shake has put the background in the frame
-    "misfit "  # Q8 levels: the usual mismatch at the landmarks
-    "moving "  # microseconds: rises while the camera moves and falls while it stands
+    "jolt_x jolt_y "  # Q8: the shift that was given up in this frame, when the background started again
+    "misfits "  # frames in a row in which the landmarks were not found
+    "moving "  # microseconds: rises when the camera is found to have moved, and runs down while it stands
     "relit "  # times that the light has changed suddenly
     "last_id unserved "  # ids given; objects that found no idle SEF
     "everything most_ids "  # the user's options
@@ -75,6 +80,7 @@ SEF = _fields(
     "question "  # its row among this frame's questions
     "belief record evidence "  # Q12: the S-CNN's belief in an object; its running mean; its sum beyond a half
     "confidence reported "  # Q12: the SLFN ensemble's belief; whether it is among the tracks
+    "changed "  # Q8: the mean of the change map under its shape
     "covered "  # Q12: the share of its box that other tracks cover
     "peak usual_peak "  # Q12: of X_m, as a share of a perfect match; its running mean
     "match energy flutter "  # Q12: rho of Eqn. 22; the sum of X_s squared; the running mean of 1 - rho

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from cactus_edge.errors import CactusError
-from cactus_training.box_files import read_class_names, read_ignore_boxes, read_tracks, read_truth
+from cactus_training.box_files import read_class_names, read_tracks, read_truth
 
 LABELS = ("car", "person")
 TRUTH = "1,7,10.5,20,30,40,1,2,1\n2,8,11,21,31,41,0,1,1\n"
@@ -101,11 +101,6 @@ def test_a_bad_row_is_named_with_its_line(saved, row, cause):
 def test_damage_is_not_taken_for_a_title(saved, text, cause):
     with pytest.raises(CactusError, match=cause):
         read_truth(saved("gt.txt", text), LABELS)
-
-
-def test_ignore_boxes_have_five_columns(saved):
-    with pytest.raises(CactusError, match="has 9 columns; expected frame, left"):
-        read_ignore_boxes(saved("ignore_boxes.txt", TRUTH))
 
 
 def test_class_names(saved):

@@ -15,12 +15,11 @@ def folder(tmp_path):
 
 def test_a_full_clip(folder):
     (folder / "labels.txt").write_text("car\nperson\n")
-    (folder / "ignore_boxes.txt").write_text("4,1,2,3,4\n")
     clip = load_clip(folder)
     assert (clip.name, clip.video) == ("gate", folder / "Video.MP4")
     assert (clip.truth.labels, clip.truth.class_id.tolist()) == (("car", "person"), [1])
-    assert clip.ignored.frame.tolist() == [1, 4]
-    assert clip.ignored.xyxy.tolist() == [[0, 0, 5, 5], [1, 2, 4, 6]]
+    assert clip.ignored.frame.tolist() == [1]
+    assert clip.ignored.xyxy.tolist() == [[0, 0, 5, 5]]
 
 
 def test_without_class_names_there_is_one_class(folder):

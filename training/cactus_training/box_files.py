@@ -27,7 +27,6 @@ _BOX: Columns = {
 }
 _ORIENTED = ("oriented_x", "oriented_y", "oriented_length", "oriented_width", "oriented_angle")
 
-IGNORE_COLUMNS: Columns = {**_FRAME, **_BOX}
 RESULT_COLUMNS: Columns = {**_FRAME, **_ID, **_BOX}
 TRUTH_COLUMNS: Columns = {
     **RESULT_COLUMNS,
@@ -60,14 +59,6 @@ def read_truth(path: Path, labels: tuple[str, ...] | None = None) -> tuple[Boxes
     if labels is not None:
         boxes = replace(boxes, class_id=_truth_classes(table, labels, counts), labels=labels)
     return boxes, counts
-
-
-def read_ignore_boxes(path: Path) -> Boxes:
-    """Rows of frame, left, top, width, height."""
-    table = read_delimited(path, IGNORE_COLUMNS)
-    if not table.headed and len(table.rows[0]) > len(IGNORE_COLUMNS):
-        table.fail(0, f"has {len(table.rows[0])} columns; expected {', '.join(IGNORE_COLUMNS)}")
-    return _boxes(table, np.full(len(table.rows), NO_ID))
 
 
 def read_tracks(path: Path) -> Boxes:

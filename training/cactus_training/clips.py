@@ -1,12 +1,11 @@
 """A labelled clip: a folder that holds the footage, gt.txt and labels.txt."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from cactus_edge.errors import CactusError
-from cactus_training.box_files import read_class_names, read_ignore_boxes, read_truth
+from cactus_training.box_files import read_class_names, read_truth
 from cactus_training.labels import Boxes
 
 IMAGE_FOLDERS = ("video", "images", "frames", "img1")
@@ -21,6 +20,8 @@ class Clip:
     """The boxes that count."""
     ignored: Boxes
     """Places that are neither object nor clutter. Their ids and classes mean nothing."""
+    files: tuple[Path, ...]
+    """All that its folder holds."""
 
 
 def load_clip(path: Path | str) -> Clip:
@@ -29,7 +30,16 @@ def load_clip(path: Path | str) -> Clip:
     if folder.is_file():
         raise CactusError(f"{folder}: is a file; give the clip's folder, which holds the video and gt.txt")
     truth, ignored = load_labels(folder)
-    return Clip(clip_name(folder), _find_video(folder), truth, ignored)
+    return Clip(clip_name(folder), _find_video(folder), truth, ignored, tuple(_entries(folder).values()))
+
+
+def load_clips(paths: Iterable[Path]) -> list[Clip]:
+    """A folder that is no clip itself, but holds clips, stands for them all."""
+    clips = []
+    for path in paths:
+        inner = [] if not path.is_dir() or _has_truth(path) else [entry for entry in _entries(path).values() if entry.is_dir() and _has_truth(entry)]
+        clips += [load_clip(folder) for folder in inner or [path]]
+    return clips
 
 
 def load_labels(path: Path | str) -> tuple[Boxes, Boxes]:
@@ -41,17 +51,7 @@ def load_labels(path: Path | str) -> tuple[Boxes, Boxes]:
     beside = _entries(truth_file.parent)
     labels = read_class_names(beside["labels.txt"]) if "labels.txt" in beside else None
     boxes, counts = read_truth(truth_file, labels)
-    ignored = boxes.select(~counts)
-    if "ignore_boxes.txt" in beside:
-        regions = read_ignore_boxes(beside["ignore_boxes.txt"])
-        ignored = Boxes(
-            frame=np.concatenate([ignored.frame, regions.frame]),
-            id=np.concatenate([ignored.id, regions.id]),
-            xyxy=np.concatenate([ignored.xyxy, regions.xyxy]),
-            class_id=np.concatenate([ignored.class_id, regions.class_id]),
-            labels=boxes.labels,
-        )
-    return boxes.select(counts), ignored
+    return boxes.select(counts), boxes.select(~counts)
 
 
 def clip_name(path: Path) -> str:
@@ -59,6 +59,10 @@ def clip_name(path: Path) -> str:
     path = path.resolve()
     name = path.stem if path.is_file() else path.name
     return clip_name(path.parent) if name.lower() == "gt" else name
+
+
+def _has_truth(folder: Path) -> bool:
+    return bool({"gt.txt", "gt"} & _entries(folder).keys())
 
 
 def _find_truth(folder: Path) -> Path:

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from cactus_edge.progress import progress
 from cactus_edge.state import Array
 from cactus_training.footage import Reel
 
@@ -58,7 +59,7 @@ def _hidden(windows: Array, filters: Array, bias: Array) -> Array:
     return odds / (1 + odds.sum((2, 4), keepdims=True))
 
 
-def learn_filters(crops: Array, count: int, side: int, rng: np.random.Generator, steps: int = 1000) -> Array:
+def learn_filters(crops: Array, count: int, side: int, rng: np.random.Generator, steps: int = 800) -> Array:
     """(count, side, side), each of unit norm."""
     filters = rng.normal(0, 0.03, (side * side, count)).astype(np.float32)
     bias, momentum, units = np.full(count, -0.5, np.float32), np.zeros_like(filters), CROP - side + 1
@@ -66,7 +67,7 @@ def learn_filters(crops: Array, count: int, side: int, rng: np.random.Generator,
     def windows_of(images: Array) -> Array:
         return sliding_window_view(images, (side, side), (1, 2)).reshape(len(images), units, units, -1)
 
-    for step in range(steps):
+    for step in progress(range(steps), "Learning filters", steps, "step"):
         images = crops[rng.integers(len(crops), size=BATCH)]
         real = windows_of(images)
         chance = _hidden(real, filters, bias)

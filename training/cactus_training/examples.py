@@ -1,17 +1,19 @@
 """The S-CNN's examples: patches that the device's own kernels cut, and the answer that the labels give to each."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from cactus_edge.engine import Engine
 from cactus_edge.kernels.fixed import ONE, PIXEL
 from cactus_edge.model import Model
 from cactus_edge.policy import asking, search
 from cactus_edge.stages import Stages
-from cactus_edge.state import CONFIRMED, IDLE, Array, State
+from cactus_edge.state import BORDER, CONFIRMED, IDLE, Array, State
 from cactus_training.footage import IGNORED, Still, cornered
 from cactus_training.scores.overlap import upright_iou
+from cactus_training.slfn import States
 from cactus_training.takes import Take, X
 
 BOX = ("x", "y", "width", "height")
@@ -29,8 +31,11 @@ class Examples(NamedTuple):
     """(n, 4): offsets in boxes, and log2 of the sizes' ratios. They mean nothing where the belief is 0."""
 
 
-def join(parts: list[Examples]) -> Examples:
-    return Examples(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+Table = TypeVar("Table", Examples, States)
+
+
+def join(parts: list[Table]) -> Table:
+    return type(parts[0])(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
 
 def boxes_of(rows: Array) -> Array:
@@ -57,6 +62,13 @@ def steadied(state: State, still: Still) -> Array:
     return still.boxes - (state.scene.facts["shift_x"] / PIXEL, state.scene.facts["shift_y"] / PIXEL, 0, 0)
 
 
+def behind_scenery(state: State, still: Still) -> Array:
+    """Which objects have come from elsewhere, and yet change nothing in their box."""
+    corners = (np.rint(cornered(steadied(state, still)) / 2).astype(int) + BORDER).clip(0).tolist()
+    changed = [state.scene.change[top:bottom, left:right].max(initial=0) for left, top, right, bottom in corners]
+    return (still.travelled > 1) & (np.array(changed) < X("INV",12))
+
+
 def label_questions(state: State, still: Still, competition: bool) -> tuple[Examples, Array]:
     """The right answer to an open question is the nearest object that no other SEF claims.
 
@@ -76,6 +88,7 @@ def label_questions(state: State, still: Still, competition: bool) -> tuple[Exam
     beliefs = ((near.max(1) - CLUTTER_BELOW) / (OBJECT_FROM - CLUTTER_BELOW)).clip(0, 1)
     bottoms = truth[:, 1] + truth[:, 3] / 2
     hidden = (covers(truth, truth) * (bottoms > bottoms[:, None])).max(1) > HIDDEN
+    hidden[:-1] |= behind_scenery(state, still)
     usable = ~((hidden | (classes == IGNORED))[best] & (beliefs > 0))
     usable &= (beliefs > 0) | ~(covers(asked, truth[classes == IGNORED]) > 0.5).any(1)
     corrections = np.hstack([(truth[best, :2] - asked[:, :2]) / asked[:, 2:], np.log2(truth[best, 2:] / asked[:, 2:])])
@@ -97,7 +110,7 @@ def jittered_examples(model: Model, take: Take, per_frame: float) -> Examples:
     """With the labels standing in for the SEFs: boxes round each object, salient clutter, and places at random."""
     rng, engine = np.random.default_rng(take.seed + 1), new_engine(model, take)
     (_, features, sites, sefs, _, questions), facts = engine.state, engine.facts
-    size, starts, farthest = np.array([facts["width"], facts["height"]]), {}, {}
+    size = np.array([facts["width"], facts["height"]])
     parts, last = [], 0
     for count, still in enumerate(take):
         known = np.flatnonzero(still.classes != IGNORED)[: len(sefs.rows)]
@@ -105,10 +118,7 @@ def jittered_examples(model: Model, take: Take, per_frame: float) -> Examples:
         sefs.rows["status"] = IDLE
         set_boxes(rows, jitter(boxes, 0.06, rng))
         rows["status"], rows["unseen"] = CONFIRMED, (rng.random(len(rows)) < 0.15) | (count < 2)
-        for row, identity, box in zip(rows, still.ids[known].tolist(), boxes, strict=True):
-            moved = abs((box[:2] - starts.setdefault(identity, box[:2])) / box[2:]).max()
-            farthest[identity] = max(farthest.get(identity, 0), moved)
-            row["travelled"] = ONE * min(farthest[identity], 1)
+        rows["travelled"] = ONE * still.travelled[known]
         engine.see(still.canvas, still.microseconds - last)
         last = still.microseconds
 
@@ -145,4 +155,21 @@ def tracked_examples(model: Model, take: Take, share: float) -> Examples:
     for still in take:
         engine.step(still.canvas, still.microseconds - last)
         last = still.microseconds
+    return join(parts)
+
+
+def tracked_states(model: Model, take: Take) -> States:
+    """Each awake SEF's inputs to the ensemble, with the class of the object that Munkres' algorithm matches it to."""
+    engine, parts, last = new_engine(model, take), [], 0
+    _, _, _, sefs, _, questions = engine.state
+    for still in take:
+        engine.step(still.canvas, still.microseconds - last)
+        last, awake = still.microseconds, engine.facts["awake"]
+        rows = sefs.rows[sefs.awake[:awake]]
+        near = overlaps(boxes_of(rows), steadied(engine.state, still))
+        matched, objects = linear_sum_assignment((near + (rows["id"] > 0)[:, None]) * (near > X("MI",0.3)), maximize=True)
+        classes, close = np.full(awake, len(model.labels)), near[matched, objects] > X("MI",0.3)
+        classes[matched[close]] = still.classes[objects[close]]
+        known = classes != IGNORED
+        parts.append(States(questions.traits[:awake][known], questions.shapes[:awake][known], classes[known]))
     return join(parts)

@@ -29,6 +29,8 @@ class Still(NamedTuple):
     """(n, 4): centre and size on the canvas."""
     classes: Array
     ids: Array
+    travelled: Array | None = None
+    """In boxes: the farthest that each object has been from where a take first showed it."""
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """Trains the S-CNN's second stage: from a patch's pools to its class, and to the correction of its box."""
 
-from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
 from scipy.special import softmax
 
+from cactus_edge.progress import progress
 from cactus_edge.state import BOX_OUTPUTS, PLACE, Array
 from cactus_export.weights import Layer, Net
 from cactus_training.examples import Examples
@@ -13,13 +13,11 @@ from cactus_training.takes import X
 
 BATCH = int(X("B",512))
 RATE = X("LR",0.004)
-DECAY = X("WD",0.1)
+DECAY = X("WD",1)
+NOISE, CONTRAST = X("NO",0.7), X("CG",0.2)
+"""In units of an input's spread. A few objects in a little footage are otherwise learned by heart."""
 USUAL_ERROR = -3.0
 """log2 boxes."""
-
-
-def orthogonalise(matrix: Array, gram: Array) -> Array:
-    pass
 
 
 class Learner:
@@ -30,10 +28,10 @@ class Learner:
         sample = patches[rng.integers(len(patches), size=6000)].astype(np.float32)
         self.mean = sample.mean(0)
         pools = (sample - self.mean)[:, :-PLACE].reshape(-1, channels)
-        self.spread = np.r_[np.tile(pools.std(0) + 4, len(pools) // len(sample)), sample[:, -PLACE:].std(0) / 2 + 8].astype(np.float32)
+        self.spread = np.r_[np.tile(pools.std(0) + 4, len(pools) // len(sample)), sample[:, -PLACE:].std(0) * X("PS",.5) + 8].astype(np.float32)
         sample = (sample - self.mean) / self.spread
         # Neighbouring pools move together. Damping the few directions in which they do lets the rest be learned.
-        basis = rng.normal(size=(sample.shape[1], int(X("PC",96)))).astype(np.float32)
+        basis = rng.normal(size=(sample.shape[1], int(X("PC",48)))).astype(np.float32)
         for _ in range(3):
             basis = np.linalg.qr(sample.T @ (sample @ basis))[0]
         variance, turn = np.linalg.eigh(np.cov((sample @ basis).T) + 1e-3 * np.eye(basis.shape[1]))
@@ -45,12 +43,22 @@ class Learner:
         self.biases[-1][-2:] = USUAL_ERROR
         self.moments = [np.zeros((2, *array.shape), np.float32) for array in self.weights + self.biases]
         self.steps = 0
+        self.gains = np.ones((8 * BATCH, len(self.mean)), np.float32)
+        self.gains[:, :-PLACE] = np.tile(rng.normal(1, CONTRAST, (len(self.gains), channels)), len(self.mean) // channels)
+        self.offsets = NOISE * self.spread * rng.standard_normal(self.gains.shape, np.float32) - self.mean * self.gains
 
     def _whiten(self, matrix: Array) -> Array:
         return matrix - self.basis @ (self.damping[:, None] * (self.basis.T @ matrix))
 
-    def _forward(self, patches: Array) -> list[Array]:
-        values = [np.subtract(patches, self.mean, dtype=np.float32)]
+    def _disturb(self, patches: Array) -> Array:
+        """Centred patches, each with its channels' contrasts changed and with noise on its pools."""
+        first = self.rng.integers(len(self.gains) - len(patches))
+        values = patches * self.gains[first : first + len(patches)]
+        values += self.offsets[first : first + len(patches)]
+        return values
+
+    def _forward(self, centred: Array) -> list[Array]:
+        values = [centred]
         weights = [self._whiten(self.weights[0]) / self.spread[:, None], *self.weights[1:]]
         for weight, bias in zip(weights[:-1], self.biases, strict=False):
             values.append(np.maximum(values[-1] @ weight + bias, 0))
@@ -69,7 +77,7 @@ class Learner:
         return np.hstack([wrong, weight * pull, weight * 0.1 * (1 - seen / np.exp2(errors)).clip(-4)]) / len(outputs)
 
     def _step(self, batch: Examples, rate: float) -> None:
-        values = self._forward(batch.patches)
+        values = self._forward(self._disturb(batch.patches))
         slope = self._output_gradient(values.pop(), batch)
         weight_slopes, bias_slopes = [], []
         for at in reversed(range(len(self.weights))):
@@ -85,16 +93,15 @@ class Learner:
             array *= 1 - rate * DECAY * (array.ndim - 1)
             array -= rate * first / (np.sqrt(second) + 1e-8)
 
-    def fit(self, examples: Examples, steps: int, rates: tuple[float, float], tick: Callable[[], object]) -> None:
+    def fit(self, examples: Examples, steps: int, rates: tuple[float, float], description: str) -> None:
         """The learning rate falls in a line between two shares of RATE."""
-        for share in np.linspace(*rates, steps):
+        for share in progress(np.linspace(*rates, steps), description, steps, "step"):
             rows = self.rng.integers(len(examples.patches), size=BATCH)
             self._step(Examples(*(column[rows] for column in examples)), RATE * float(share) * min(1, (self.steps + 1) / 50))
-            tick()
 
     def net(self, patches: Array) -> Net:
         """The network so far, with its activations' ranges measured on some of these patches."""
-        values = self._forward(patches[:: len(patches) // 5000 + 1])
+        values = self._forward(patches[:: len(patches) // 5000 + 1] - self.mean)
         weights = [self._whiten(self.weights[0]), *self.weights[1:]]
         layers = [
             Layer(weight.copy(), bias.copy(), "relu", 1.2 * value.max(0) + 0.1)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from cactus_edge.canvas import MOST_PIXELS
 from cactus_edge.manifest import Sizing
 from cactus_edge.state import Array
 
 TYPICAL, SMALL = 18, 9
 """Canvas pixels: the least size of the median object, and of the smallest tenth."""
-MOST_PIXELS = 960 * 540
 MOST_ANCHORS = 6
 FITS = 0.55
 """The overlap, when centred, from which the S-CNN can correct an anchor to a box."""

@@ -8,8 +8,8 @@ import numpy as np
 
 from cactus_edge.canvas import Canvas
 from cactus_edge.state import Array
-from cactus_training.footage import IGNORED, Reel, Still
 from cactus_training.extras import Extras
+from cactus_training.footage import IGNORED, Reel, Still
 
 LONGEST_TAKE = 12e6
 """Microseconds: long enough for the background to settle."""
@@ -26,14 +26,15 @@ class Take:
         rng = np.random.default_rng(self.seed)
         stills = [self.reel.stills[at] for at in self.frames]
         size = np.array(stills[0].canvas.luma.shape[::-1])
-        scale = np.exp(rng.uniform(-0.2, 0.2) + rng.uniform(-0.08, 0.08, 2)) * (rng.choice([-1, 1]), 1)
-        shift = size * ((1 - scale) / 2 + rng.uniform(-0.06, 0.06, 2))
+        scale = np.exp(rng.triangular(-0.4, 0, X('Z',.7)) + rng.uniform(-0.08, 0.08, 2)) * (rng.choice([-1, 1]), 1)
+        shift = size * ((1 - scale) / 2 + rng.uniform(-1, 1, 2) * (0.04 + (abs(scale) - 1).clip(0) / 3))
         tones = 255 * (np.arange(256) / 255) ** np.exp(rng.uniform(-0.3, 0.3))
         tones = (tones - 128) * np.exp(rng.uniform(-0.4, 0.2)) + 128 + rng.uniform(-15, 15)
         colours = (np.arange(256) - 128) * (0 if rng.random() < 0.12 else rng.uniform(0.6, 1.3)) + 128
         tones, colours = (np.rint(table).clip(0, 255).astype(np.uint8) for table in (tones, colours))
         grain = rng.normal(0, rng.uniform(1, 5), (size[1] + 64, size[0] + 64)).astype(np.int16) if rng.random() < 0.25 else None
         extras = Extras(self.reel, rng) if rng.random() < X("PASTE",0.6) else None
+        journeys: dict[int, tuple[float, float, float]] = {}
         for count, still in enumerate(stills):
             still = extras.add_to(still, count * self.frames.step) if extras else still
             luma = cv2.LUT(_warp(still.canvas.luma, scale, shift), tones)
@@ -42,7 +43,13 @@ class Take:
                 x, y = rng.integers(64, size=2)
                 luma = cv2.add(luma, grain[y : y + size[1], x : x + size[0]], dtype=cv2.CV_8U)
             boxes, classes = _move_boxes(still, size, scale, shift)
-            yield Still(Canvas(luma, chroma), abs(still.microseconds - stills[0].microseconds), boxes, classes, still.ids)
+            ids = still.ids.tolist()
+            for identity, (x, y, width, height) in zip(ids, boxes.tolist(), strict=True):
+                from_x, from_y, farthest = journeys.get(identity, (x, y, 0))
+                journeys[identity] = from_x, from_y, max(farthest, abs(x - from_x) / width, abs(y - from_y) / height)
+            travelled = np.array([journeys[identity][2] for identity in ids])
+            microseconds = abs(still.microseconds - stills[0].microseconds)
+            yield Still(Canvas(luma, chroma), microseconds, boxes, classes, still.ids, travelled)
 
 
 def _warp(plane: Array, scale: Array, shift: Array) -> Array:

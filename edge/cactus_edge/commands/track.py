@@ -32,14 +32,14 @@ _PATH = click.Path(path_type=Path, readable=False)
     "--object-size",
     type=FiniteRange(0, min_open=True),
     metavar="PX",
-    help="A typical object's size in pixels, in place of the bundle's.",
+    help="A hint: the square root of a typical object's area, in pixels.",
 )
 @click.option("--everything", is_flag=True, help="Also report what the bundle takes for clutter.")
 @click.option(
     "--max-objects",
     type=click.IntRange(1),
     metavar="N",
-    help="How many objects to follow at once, in place of the bundle's limit.",
+    help="Declare a closed arena of N objects: no more ids than that are ever given.",
 )
 def track(
     source: Path,

@@ -20,7 +20,7 @@ from cactus_edge.kernels.pmf import (
 )
 from cactus_edge.kernels.predict import straddle
 from cactus_edge.kernels.selection import read_window, select_features, window_side
-from cactus_edge.state import BANDS, GREY, Array, Features, Priors, Questions, Record, Scratch, Sefs
+from cactus_edge.state import BANDS, CHANGE, GREY, Array, Features, Priors, Questions, Record, Scratch, Sefs
 
 SMALLEST = 3 * PIXEL
 """No box is narrower."""
@@ -40,10 +40,10 @@ def correct(measured: Array, sef: Record, answer: Record, p: Record, bell: Array
 
 
 @inner
-def update_velocity(sefs: Sefs, k: int, p: Record, gap: int, scratch: Scratch) -> None:
+def update_velocity(facts: Record, sefs: Sefs, k: int, p: Record, scratch: Scratch) -> None:
     """Eqns. 11 and 14. The posterior's mean joins the SEF's pace, so that the grid never limits its speed."""
     sef, velocity, side = sefs.rows[k], sefs.velocity[k], 2 * p.reach + 1
-    moved, stretch = scratch.first[: side * side], rounded_product(p.velocity_cell, gap)
+    moved, stretch = scratch.first[: side * side], rounded_product(facts.velocity_cell, facts.gap)
     slide(moved, side, sefs.measured_position[k], side, sefs.position[k], side, CORRELATE, scratch)
     for y in range(side):
         row, down = straddle(y, side, stretch)
@@ -56,8 +56,8 @@ def update_velocity(sefs: Sefs, k: int, p: Record, gap: int, scratch: Scratch) -
                 velocity[y * side + x] *= ((upper * (256 - down) + lower * down) >> 16) + 1
     normalise(velocity, MASS)
     x, y = recentre(velocity, side, moved)
-    sef.pace_x += rounded_product(x * sef.cell_x, p.velocity_cell)
-    sef.pace_y += rounded_product(y * sef.cell_y, p.velocity_cell)
+    sef.pace_x += rounded_product(x * sef.cell_x, facts.velocity_cell)
+    sef.pace_y += rounded_product(y * sef.cell_y, facts.velocity_cell)
 
 
 @inner
@@ -81,19 +81,22 @@ def update_shape(sefs: Sefs, k: int, p: Record, centre_x: int, centre_y: int, me
 
 @inner
 def read_bands(bands: Array, sefs: Sefs, k: int, p: Record, centre_x: int, centre_y: int) -> None:
-    """The mean grey and colour under the shape, in bands from the top of the box to its bottom."""
+    """The mean grey and colour under the shape, in bands from the top of the box to its bottom; and its change."""
     side, wide, reach = 2 * p.shape_reach + 1, window_side(p), min(p.cells_per_box // 2, p.shape_reach)
+    changed = area = 0
     for band in range(BANDS):
         mass = grey = blue = red = 0
         for y in range(band * 2 * reach // BANDS - reach, (band + 1) * 2 * reach // BANDS - reach + 1):
             for x in range(-reach, reach + 1):
                 at = (wide // 2 + centre_y + y) * wide + wide // 2 + centre_x + x
-                weight = sefs.shape[k, (p.shape_reach + y) * side + p.shape_reach + x] * (sefs.measured_image[k, at] + 64)
-                cell = sefs.window[k, at]
+                inside, cell = sefs.shape[k, (p.shape_reach + y) * side + p.shape_reach + x], sefs.window[k, at]
+                weight = inside * (sefs.measured_image[k, at] + 64)
+                changed, area = changed + inside * cell[CHANGE], area + inside
                 mass, grey = mass + weight, grey + weight * cell[GREY]
                 blue, red = blue + weight * cell[GREY + 1], red + weight * cell[GREY + 2]
         mass = max(mass >> 8, 1)
         bands[3 * band], bands[3 * band + 1], bands[3 * band + 2] = grey // mass, blue // mass, red // mass
+    sefs.rows[k].changed = changed // max(area, 1)
 
 
 @inner
@@ -133,7 +136,7 @@ def follow(facts: Record, sefs: Sefs, k: int, answer: Record, p: Record, scratch
     sef, position, side = sefs.rows[k], sefs.position[k], 2 * p.reach + 1
     if sef.guided:
         correct(sefs.measured_position[k], sef, answer, p, scratch.first)
-    update_velocity(sefs, k, p, facts.gap, scratch)
+    update_velocity(facts, sefs, k, p, scratch)
     posterior(position, sefs.measured_position[k], sefs.predicted_position[k], sefs.share[k])
     move_to_mean(sef, position, side)
     if not sef.seen:

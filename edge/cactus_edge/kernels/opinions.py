@@ -44,7 +44,7 @@ def state_variables(out: Array, sef: Record) -> None:
     out[4], out[5] = log2(speed + 1) // 192, sef.travelled >> 6
     out[6], out[7] = sef.record >> 4, sef.unseen >> 12
     out[8], out[9] = sef.covered >> 4, sef.peak >> 4
-    out[10], out[11] = sef.match >> 4, sef.flutter >> 3
+    out[10], out[11], out[12] = sef.match >> 4, sef.flutter >> 3, sef.changed
 
 
 @kernel

@@ -79,12 +79,10 @@ def mark_claim(patch: Array, channels: int, p: Record, box: Record, claim: Recor
 
 @inner
 def describe_place(place: Array, facts: Record, box: Record) -> None:
-    """Lets the S-CNN learn perspective, and how far to trust a young background."""
+    """Lets the S-CNN learn which sizes objects have, and how far to trust a young background."""
     place[0] = clamp((log2(box.width) - 8 * ONE) >> 7, 0, 255)
     place[1] = clamp((log2(box.height) - 8 * ONE) >> 7, 0, 255)
-    place[2] = clamp(box.y // facts.height, 0, 255)
-    place[3] = clamp(box.x // facts.width, 0, 255)
-    place[4] = clamp(facts.settled >> 13, 0, 255)
+    place[2] = clamp(facts.settled >> 13, 0, 255)
 
 
 @inner

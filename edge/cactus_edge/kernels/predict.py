@@ -51,7 +51,7 @@ def predict(facts: Record, sefs: Sefs, priors: Priors, p: Record, scratch: Scrat
 
         slide(velocity, side, velocity, side, priors.acceleration, PRIOR_SIDE, CONVOLVE, scratch)  # Eqn. 6
         normalise(velocity, MASS)
-        displacement(position, velocity, side, rounded_product(p.velocity_cell, facts.gap))
+        displacement(position, velocity, side, rounded_product(facts.velocity_cell, facts.gap))
         slide(position, side, sefs.position[k], side, position, side, CONVOLVE, scratch)  # Eqn. 7
         normalise(position, MASS)
         if sef.seen:

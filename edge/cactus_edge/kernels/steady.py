@@ -5,7 +5,7 @@ import numpy as np
 from cactus_edge.kernels.compiler import inner, kernel
 from cactus_edge.kernels.fixed import PIXEL, clamp
 from cactus_edge.kernels.lanes import LANES, load, load_pair_sums, store
-from cactus_edge.state import BORDER, TILE, Array, Scene
+from cactus_edge.state import BORDER, CAMERA_MOVES, TILE, Array, Scene
 
 FAINT = 24
 """Levels of gradient below which a cell is no landmark."""
@@ -15,6 +15,9 @@ OUTLIER = 24 * PIXEL
 """A landmark's mismatch counts up to this, so that objects passing over some do not pull."""
 FARTHEST = 12 * PIXEL
 """Beyond this shift the camera has moved rather than shaken."""
+LOST = 17 * PIXEL
+"""The mean mismatch at which the landmarks are not in the frame at all."""
+KNOCK = 4 * CAMERA_MOVES // 5
 SURVEYED = 16
 """Each frame looks for the landmark of one tile in this many."""
 MOST = 192
@@ -23,7 +26,7 @@ MOST = 192
 @inner
 def survey(scene: Scene) -> None:
     facts, grey = scene.facts, scene.background[0]
-    stride = 1 if facts.frames == 1 else SURVEYED
+    stride = 1 if facts.settled <= facts.elapsed or facts.frames == 1 else SURVEYED
     for tile in range(facts.frames % stride, facts.rows * facts.columns, stride):
         top, left = tile // facts.columns * TILE + BORDER, tile % facts.columns * TILE + BORDER
         scene.landmarks[tile, 2] = 0
@@ -78,7 +81,7 @@ def find_shift(scene: Scene, canvas: Array) -> None:
                     break
         if 8 * best < 7 * before:
             facts.shift_x, facts.shift_y = x, y
-    facts.misfit = best
+    facts.misfits = facts.misfits + 1 if best > LOST else 0
 
 
 @inner
@@ -115,8 +118,10 @@ def steady(scene: Scene, luma: Array, chroma: Array) -> None:
     if facts.frames > 0:
         survey(scene)
         find_shift(scene, luma)
-    if max(abs(facts.shift_x), abs(facts.shift_y)) > FARTHEST:
-        facts.shift_x, facts.shift_y, facts.settled = 0, 0, -1
+    facts.jolt_x, facts.jolt_y, facts.moving = 0, 0, max(facts.moving - facts.elapsed, 0)
+    if max(abs(facts.shift_x), abs(facts.shift_y)) > FARTHEST or facts.misfits >= 3:
+        facts.jolt_x, facts.jolt_y, facts.moving = facts.shift_x, facts.shift_y, min(facts.moving + KNOCK, 2 * KNOCK)
+        facts.shift_x, facts.shift_y, facts.misfits, facts.settled = 0, 0, 0, -1
     shifted_copy(scene.luma, 2 * BORDER, luma, facts.shift_x, facts.shift_y)
     for plane in range(2):
         shifted_copy(scene.cells[plane + 1], BORDER, chroma[plane], facts.shift_x >> 1, facts.shift_y >> 1)

@@ -57,6 +57,8 @@ def wake(scene: Scene, features: Features, sefs: Sefs) -> None:
         if sef.status == IDLE:
             continue
         sef.age += facts.elapsed
+        sef.x, sef.grid_x, sef.seen_x = sef.x + facts.jolt_x, sef.grid_x + facts.jolt_x, sef.seen_x + facts.jolt_x
+        sef.y, sef.grid_y, sef.seen_y = sef.y + facts.jolt_y, sef.grid_y + facts.jolt_y, sef.seen_y + facts.jolt_y
         travelling = 16 * (abs(sef.course_x) + abs(sef.course_y)) * DROWSY > (sef.width + sef.height) * facts.elapsed
         sef.still = 0 if travelling or not sef.seen or stirred(scene, sef) else sef.still + facts.elapsed
         sef.asleep = sef.still > DROWSY and (sef.age + k * NAP // 7) % NAP >= facts.elapsed

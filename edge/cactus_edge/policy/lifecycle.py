@@ -91,7 +91,8 @@ def judge(facts: Record, sefs: Sefs, questions: Questions, p: Record) -> None:
         if sef.status == IDLE:
             continue
         verdict = questions.opinions[sef.question]
-        sef.confidence = ONE - verdict[facts.classes]
+        rate = max(ONE * facts.elapsed // (1000 * p.verdict_ms + facts.elapsed), ONE // sef.sightings)
+        sef.confidence = towards(sef.confidence, ONE - verdict[facts.classes], rate)
         if sef.seen:
             for at in range(len(votes)):
                 votes[at] += (256 * verdict[at] - votes[at]) // min(sef.sightings, LONGEST_MEMORY)
@@ -103,7 +104,7 @@ def judge(facts: Record, sefs: Sefs, questions: Questions, p: Record) -> None:
         if sef.status == CLUTTER:
             sef.label, sef.confidence, sef.reported = facts.classes, verdict[facts.classes], facts.everything
         elif sef.seen:
-            sef.reported = sef.status == CONFIRMED and sef.confidence >= p.report_at - p.t1
+            sef.reported = sef.status == CONFIRMED and sef.confidence >= p.report_at
         else:
             patience = 1000 * p.coast_ms * (4 if sef.covered > ONE // 2 else 1)
-            sef.reported = sef.reported and sef.unseen <= min(patience, sef.sightings * facts.elapsed // 2)
+            sef.reported = sef.reported and sef.unseen <= min(patience, sef.sightings * facts.elapsed // 2) and sef.confidence >= p.report_at

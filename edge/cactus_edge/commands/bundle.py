@@ -1,0 +1,52 @@
+"""`cactus bundle`."""
+
+import json
+from pathlib import Path
+
+import click
+
+
+@click.group()
+def bundle() -> None:
+    """Look into a bundle.
+
+    \b
+    Example:
+      cactus bundle show site.cactus
+    """
+
+
+@bundle.command()
+@click.argument("path", metavar="[BUNDLE]", required=False, type=click.Path(path_type=Path, readable=False))
+@click.option("--json", "as_json", is_flag=True, help="Print the whole manifest, with every parameter.")
+def show(path: Path | None, as_json: bool) -> None:
+    """Check a bundle and describe it; with no file, the built-in one.
+
+    \b
+    Example:
+      cactus bundle show site.cactus
+    """
+    import msgspec
+
+    from cactus_edge.bundle import BUILT_IN, ENSEMBLE, SCNN, read_bundle
+
+    path = path or BUILT_IN
+    opened = read_bundle(path)
+    manifest, sizing = opened.manifest, opened.manifest.sizing
+    if as_json:
+        click.echo(json.dumps(msgspec.to_builtins(manifest), indent=2))
+        return
+    scale = "found from the objects, from at most" if sizing.automatic else "frames are scaled to about"
+    rows = {
+        "Bundle": f"{path}, {path.stat().st_size / 1000:.0f} kB, format {manifest.format_version}, checksums good",
+        "Classes": ", ".join(json.dumps(label, ensure_ascii=False) for label in manifest.labels),
+        "Training": ", ".join(f"{name} {value}" for name, value in manifest.origin.items()),
+        "Scale": f"{scale} {sizing.canvas_pixels:,} pixels; a typical object is then {sizing.object_size:g} px",
+        "Anchors": ", ".join(f"{width:.0f}x{height:.0f}" for width, height in sizing.anchors),
+        "Filters": f"{manifest.filter_count} of {manifest.filter_side}x{manifest.filter_side}, whitening included",
+        "SEFs": str(manifest.parameters.sefs),
+        "S-CNN": f"{opened.member_bytes[SCNN] / 1000:.0f} kB",
+        "SLFNs": f"{opened.member_bytes[ENSEMBLE] / 1000:.0f} kB",
+        "Weights": f"SHA-256 {manifest.weights_sha256}",
+    }
+    click.echo("\n".join(f"{name:10}{text}" for name, text in rows.items()))

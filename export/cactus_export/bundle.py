@@ -1,0 +1,50 @@
+"""Writes a bundle from float weights."""
+
+import hashlib
+import zipfile
+from pathlib import Path
+
+import msgspec
+
+from cactus_edge.bundle import ENSEMBLE, FILTER_BANK, MANIFEST, SCNN, read_bundle
+from cactus_edge.errors import CactusError
+from cactus_edge.files import atomic
+from cactus_edge.manifest import FORMAT_VERSION, Manifest
+from cactus_export.filters import fold_filters
+from cactus_export.graphs import ensemble_graph, scnn_graph
+from cactus_export.weights import load_weights
+
+
+def write_zip(path: Path, members: dict[str, bytes]) -> None:
+    """With no dates, so that the same members give the same bytes."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+
+
+def export_bundle(weights_file: Path, output: Path) -> None:
+    """The bundle appears only once the device's own reader has accepted it."""
+    weights = load_weights(weights_file)
+    try:
+        filters = fold_filters(weights.whitening, weights.filters, weights.gain)
+        members = {
+            FILTER_BANK: filters.astype("<i2").tobytes(),
+            SCNN: scnn_graph(weights.scnn, len(weights.labels)),
+            ENSEMBLE: ensemble_graph(weights.trait_slfns, weights.shape_slfn),
+        }
+    except (ValueError, IndexError, OverflowError) as error:
+        raise CactusError(f"{weights_file}: cannot be exported: {error}") from error
+    manifest = Manifest(
+        format_version=FORMAT_VERSION,
+        labels=weights.labels,
+        parameters=weights.parameters,
+        sizing=weights.sizing,
+        filter_count=len(filters),
+        filter_side=filters.shape[1],
+        origin=weights.origin,
+        weights_sha256=hashlib.sha256(weights_file.read_bytes()).hexdigest(),
+        sha256={name: hashlib.sha256(content).hexdigest() for name, content in members.items()},
+    )
+    with atomic(output) as temporary:
+        write_zip(temporary, {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)), **members})
+        read_bundle(temporary)

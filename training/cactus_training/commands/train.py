@@ -1,0 +1,38 @@
+"""`cactus train`."""
+
+import time
+from pathlib import Path
+
+import click
+
+from cactus_edge.commands.options import frames_option
+from cactus_edge.files import check_outputs
+
+
+@click.command()
+@click.argument("clips", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False))
+@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The bundle to write.")
+@frames_option
+@click.option("--seed", type=click.IntRange(0, 2**32), default=0, metavar="N", help="The same seed gives the same bundle.")
+def train(clips: tuple[Path, ...], output: Path, frames: range | None, seed: int) -> None:
+    """Learn a bundle from labelled clips.
+
+    A clip is a folder with a video, gt.txt and labels.txt; a folder of such folders stands for them all. The float
+    weights are saved beside the bundle, as NAME.weights.npz.
+
+    \b
+    Example:
+      cactus train clips/yard --frames 1-400 -o site.cactus
+    """
+    from cactus_training.clips import load_clips
+    from cactus_training.train import train_bundle, weights_path
+
+    start = time.perf_counter()
+    loaded = load_clips(clips)
+    check_outputs([output, weights_path(output)], inputs=[file for clip in loaded for file in clip.files])
+    weights = train_bundle(loaded, output, frames, seed)
+    click.echo(
+        f"Learned {', '.join(weights.labels)} from {weights.origin['frames']} frames in "
+        f"{time.perf_counter() - start:.0f} s. Wrote {output} and {weights_path(output)}.",
+        err=True,
+    )

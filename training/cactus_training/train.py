@@ -1,0 +1,81 @@
+"""From labelled clips to a bundle, with its float weights beside it."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from cactus_edge.errors import CactusError
+from cactus_edge.files import atomic
+from cactus_edge.manifest import MOST_CLASSES, Sizing
+from cactus_edge.media.sources import open_source
+from cactus_edge.parameters import Parameters
+from cactus_edge.progress import progress
+from cactus_export.bundle import export_bundle
+from cactus_export.weights import SUFFIX, Weights, save_weights
+from cactus_training.clips import Clip
+from cactus_training.footage import Reel, load_reels
+from cactus_training.labels import Boxes
+from cactus_training.recipe import Effort, learn
+from cactus_training.sizing import choose_sizing
+
+MOST_BYTES = 1500 << 20
+"""Of footage in memory. Beyond it, parts of every clip are left out."""
+
+
+def weights_path(bundle: Path) -> Path:
+    return bundle.with_suffix(SUFFIX)
+
+
+def class_names(truths: Sequence[Boxes]) -> tuple[str, ...]:
+    """Those that have boxes, in the order of the labels. Letter case does not make two classes."""
+    names: dict[str, str] = {}
+    used = {truth.labels[index].casefold() for truth in truths for index in np.unique(truth.class_id)}
+    for name in (name for truth in truths for name in truth.labels if name.casefold() in used):
+        names.setdefault(name.casefold(), name)
+    if not names:
+        raise CactusError("there is no labelled box in the frames to train on")
+    if len(names) > MOST_CLASSES:
+        raise CactusError(f"the labels have {len(names)} classes; the limit is {MOST_CLASSES}")
+    return tuple(names.values())
+
+
+def read_footage(clips: Sequence[Clip], frames: range | None) -> tuple[list[Reel], tuple[str, ...], Sizing]:
+    truths = [clip.truth.within(frames) for clip in clips]
+    labels, pixels, length = class_names(truths), [], 0
+    for clip, truth in zip(clips, truths, strict=True):
+        with open_source(clip.video, frames) as source:
+            _check_fit(clip, truth, source.size)
+            pixels.append(np.full(len(truth), source.size[0] * source.size[1]))
+            length += source.count or int(truth.frame.max(initial=0))
+    corners = np.concatenate([truth.xyxy for truth in truths])
+    sizing = choose_sizing(corners[:, 2:] - corners[:, :2], np.concatenate(pixels))
+    share = min(MOST_BYTES / (1.5 * sizing.canvas_pixels * max(length, 1)), 1)
+    with ThreadPoolExecutor(2) as pool:
+        loaded = pool.map(lambda clip: load_reels(clip, frames, labels, sizing.canvas_pixels, share), clips)
+        return [reel for reels in progress(loaded, "Reading", len(clips), "clip") for reel in reels], labels, sizing
+
+
+def _check_fit(clip: Clip, truth: Boxes, size: tuple[int, int]) -> None:
+    outside = ((truth.xyxy[:, :2] >= size) | (truth.xyxy[:, 2:] <= 0)).any(1)
+    if outside.sum() > 0.1 * len(truth):
+        raise CactusError(
+            f"{clip.name}: {outside.sum()} of {len(truth)} boxes lie outside its {size[0]}x{size[1]} frames; "
+            "were the labels made for another size?"
+        )
+    if len(truth) and (truth.xyxy[:, 2:] - truth.xyxy[:, :2]).max() <= 1:
+        raise CactusError(f"{clip.name}: no box is larger than one pixel; the labels must be in pixels, not fractions")
+
+
+def save(weights: Weights, output: Path) -> None:
+    """Both files, or neither."""
+    with atomic(weights_path(output)) as temporary:
+        save_weights(weights, temporary)
+        export_bundle(temporary, output)
+
+
+def train_bundle(clips: Sequence[Clip], output: Path, frames: range | None = None, seed: int = 0) -> Weights:
+    weights = learn(*read_footage(clips, frames), Parameters(), seed, Effort())
+    save(weights, output)
+    return weights
