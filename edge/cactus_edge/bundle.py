@@ -46,7 +46,9 @@ def read_bundle(path: str | Path) -> Bundle:
     except OSError as error:
         raise CactusError(f"{path}: cannot read the bundle: {error.strerror or error}") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError, msgspec.DecodeError) as error:
-        raise CactusError(f"{path}: is damaged, or is not a bundle: {error.args[0] if error.args else 'cut short'}") from error
+        raise CactusError(
+            f"{path}: is damaged, or is not a bundle: {error.args[0] if error.args else 'cut short'}"
+        ) from error
 
 
 def _model(manifest: Manifest, members: dict[str, bytes]) -> Model:

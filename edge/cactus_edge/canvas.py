@@ -45,6 +45,10 @@ def to_canvas(frame: Array, width: int, height: int) -> Canvas:
     for _ in range(count):
         rows, columns = frame.shape[0] // 2, frame.shape[1] // 2
         frame = cv2.resize(frame[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
-    frame = frame[:height, :width] if exact else cv2.resize(frame, (width, height), interpolation=cv2.INTER_LINEAR_EXACT)
-    planes = cv2.cvtColor(frame if frame.shape[2:] == (3,) else cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR), cv2.COLOR_BGR2YUV_I420)
+    frame = (
+        frame[:height, :width] if exact else cv2.resize(frame, (width, height), interpolation=cv2.INTER_LINEAR_EXACT)
+    )
+    planes = cv2.cvtColor(
+        frame if frame.shape[2:] == (3,) else cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR), cv2.COLOR_BGR2YUV_I420
+    )
     return Canvas(planes[:height], planes[height:].reshape(2, height // 2, width // 2))

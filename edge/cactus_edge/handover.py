@@ -20,13 +20,18 @@ def hand_over(old: State, new: State) -> None:
         for name in names:
             rows[name] = -(-rows[name] * facts[side] // before[side])
     rows["still"] = 0
-    if abs(facts["width"] * before["height"] - facts["height"] * before["width"]) * 20 > facts["width"] * before["height"]:
+    if (
+        abs(facts["width"] * before["height"] - facts["height"] * before["width"]) * 20
+        > facts["width"] * before["height"]
+    ):
         rows["status"] = rows["status"] if facts["most_ids"] else IDLE
         return
     nearest = np.ix_(
         *(
             ((np.arange(cells) - BORDER) * before[side] // facts[side] + BORDER).clip(0, limit - 1)
-            for cells, limit, side in zip(new.scene.noise.shape, old.scene.noise.shape, ("height", "width"), strict=True)
+            for cells, limit, side in zip(
+                new.scene.noise.shape, old.scene.noise.shape, ("height", "width"), strict=True
+            )
         )
     )
     for name in ("background", "noise", "moved_from"):

@@ -55,4 +55,6 @@ class _Versioned(msgspec.Struct):
 def check_version(document: bytes, known: int, path: Path) -> None:
     version = msgspec.json.decode(document, type=_Versioned).format_version
     if version > known:
-        raise CactusError(f"{path}: has format version {version}, and this release reads up to {known}; upgrade cactus-edge")
+        raise CactusError(
+            f"{path}: has format version {version}, and this release reads up to {known}; upgrade cactus-edge"
+        )

@@ -105,13 +105,6 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     static_weight: Share = 0.1
     """What contrast in filter energy counts for in that sum, beside change."""
 
-    t0: Amount = 0.0
-    t1: Amount = 0.0
-    t2: Amount = 0.0
-    t3: Amount = 0.0
-    t4: Amount = 0.0
-    t5: Amount = 0.0
-
     # Parts that the ablations leave out.
     selection: bool = True
     competition: bool = True

@@ -22,7 +22,10 @@ class WorkingScale:
         self.changed = False
 
     def canvas_size(self, width: int, height: int) -> tuple[int, int]:
-        scale, ceiling = math.sqrt(self._sizing.canvas_pixels / (width * height)), math.sqrt(MOST_PIXELS / (width * height))
+        scale, ceiling = (
+            math.sqrt(self._sizing.canvas_pixels / (width * height)),
+            math.sqrt(MOST_PIXELS / (width * height)),
+        )
         if self._hint:
             scale = min(self._sizing.object_size / self._hint, 2, ceiling)
         elif self._automatic:
@@ -39,6 +42,8 @@ class WorkingScale:
         usual = self._sizing.object_size * PIXEL
         large = self._can_shrink and areas[len(areas) // 4] > (TOO_LARGE * usual) ** 2
         small = self._can_grow and areas[len(areas) // 2] < (TOO_SMALL * usual) ** 2
-        self._pressure = self._pressure + (small - large) * min(elapsed, PATIENCE // 4) if small or large else self._pressure // 2
+        self._pressure = (
+            self._pressure + (small - large) * min(elapsed, PATIENCE // 4) if small or large else self._pressure // 2
+        )
         if abs(self._pressure) >= PATIENCE:
             self._octaves, self._pressure, self.changed = self._octaves + small - large, 0, True

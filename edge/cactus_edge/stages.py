@@ -60,7 +60,14 @@ class Stages:
     def learn(self) -> None:
         state = self.state
         self._share(
-            self.facts["awake"], learn.learn, self.facts, state.features, state.sefs, state.priors, state.questions, self.p
+            self.facts["awake"],
+            learn.learn,
+            self.facts,
+            state.features,
+            state.sefs,
+            state.priors,
+            state.questions,
+            self.p,
         )
 
     def describe(self) -> None:

@@ -123,7 +123,9 @@ class Tracker:
             self._warn("the camera is moving; tracks can be trusted only from a fixed camera")
         if engine.facts["unserved"] > self._unserved:
             self._unserved = engine.facts["unserved"]
-            self._warn(f"there are more objects than the bundle's {len(self._table)} SEFs; newcomers wait for a free one")
+            self._warn(
+                f"there are more objects than the bundle's {len(self._table)} SEFs; newcomers wait for a free one"
+            )
 
     def _warn(self, message: str) -> None:
         if self._footage >= self._warned.get(message, 0):

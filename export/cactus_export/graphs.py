@@ -62,16 +62,22 @@ class _Graph:
             summed = self.add("Add", summed, upper)
         return self.add("Div", self.add("Add", summed, _int32(offset)), _int32(divisor))
 
-    def hidden(self, value: str, layer: Layer, units: np.ndarray, usual: np.ndarray, digits: int) -> tuple[str, np.ndarray]:
+    def hidden(
+        self, value: str, layer: Layer, units: np.ndarray, usual: np.ndarray, digits: int
+    ) -> tuple[str, np.ndarray]:
         """The layer's uint8 activations, and what one step of each is worth. `units` is the same of its input."""
         weight = layer.weight * units[:, None]
         if layer.activation == "logistic":
             reach = LOGISTIC_STEPS * LOGISTIC_REACH
             index = self.affine(value, weight * LOGISTIC_STEPS, layer.bias * LOGISTIC_STEPS + reach, usual, digits)
             table = np.rint(255 * expit(np.arange(-reach, reach + 1) / LOGISTIC_STEPS)).astype(np.uint8)
-            return self.add("Gather", table, self.add("Clip", index, _int32(0), _int32(2 * reach))), np.full(len(layer.bias), 1 / 255)
+            return self.add("Gather", table, self.add("Clip", index, _int32(0), _int32(2 * reach))), np.full(
+                len(layer.bias), 1 / 255
+            )
         step = np.maximum(layer.ceiling, 1e-3) / 255
-        clipped = self.add("Clip", self.affine(value, weight / step, layer.bias / step, usual, digits), _int32(0), _int32(255))
+        clipped = self.add(
+            "Clip", self.affine(value, weight / step, layer.bias / step, usual, digits), _int32(0), _int32(255)
+        )
         return self.add("Cast", clipped, to=TensorProto.UINT8), step
 
     def scores(self, value: str, weight: np.ndarray, bias: np.ndarray) -> str:

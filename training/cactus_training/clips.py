@@ -37,7 +37,11 @@ def load_clips(paths: Iterable[Path]) -> list[Clip]:
     """A folder that is no clip itself, but holds clips, stands for them all."""
     clips = []
     for path in paths:
-        inner = [] if not path.is_dir() or _has_truth(path) else [entry for entry in _entries(path).values() if entry.is_dir() and _has_truth(entry)]
+        inner = (
+            []
+            if not path.is_dir() or _has_truth(path)
+            else [entry for entry in _entries(path).values() if entry.is_dir() and _has_truth(entry)]
+        )
         clips += [load_clip(folder) for folder in inner or [path]]
     return clips
 

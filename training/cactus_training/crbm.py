@@ -39,11 +39,11 @@ def whitened_crops(reels: list[Reel], rng: np.random.Generator) -> tuple[Array, 
         still = stills[rng.integers(len(stills))]
         centre = rng.random(2) * still.canvas.luma.shape[::-1]
         if len(still.boxes) and rng.random() < 0.5:
-            box = rng.choice(still.boxes)
+            box = still.boxes[rng.integers(len(still.boxes))]
             centre = box[:2] + box[2:] * rng.uniform(-0.4, 0.4, 2)
         # Turned at random, so that one scene's few directions of edge do not take all the filters.
         turn = cv2.getRotationMatrix2D(centre.tolist(), rng.uniform(0, 360), 1)
-        turn[:, 2] += CROP / 2 - centre
+        turn = turn + np.c_[np.zeros((2, 2)), CROP / 2 - centre]
         crop = cv2.warpAffine(still.canvas.luma, turn, (CROP + 2, CROP + 2), None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
         crops.append(cv2.filter2D(crop.astype(np.float32), -1, kernel)[1:-1, 1:-1])
     stack = np.array(crops)
@@ -77,7 +77,10 @@ def learn_filters(crops: Array, count: int, side: int, rng: np.random.Generator,
         on = ((draw < upper) & (draw >= upper - chance)).reshape(BATCH, units, units, count)
 
         # Pixels near the edge have too few hidden units to be rebuilt, so they stay as they are.
-        parts, rebuilt = (on.astype(np.float32) @ filters.T).reshape(BATCH, units, units, side, side), np.zeros_like(images)
+        parts, rebuilt = (
+            (on.astype(np.float32) @ filters.T).reshape(BATCH, units, units, side, side),
+            np.zeros_like(images),
+        )
         for y, x in np.ndindex(side, side):
             rebuilt[:, y : y + units, x : x + units] += parts[..., y, x]
         dreamed, inner = images.copy(), np.s_[:, side - 1 : units, side - 1 : units]
@@ -85,7 +88,9 @@ def learn_filters(crops: Array, count: int, side: int, rng: np.random.Generator,
         fake = windows_of(dreamed)
 
         positive, negative = chance.reshape(-1, count), _hidden(fake, filters, bias).reshape(-1, count)
-        gradient = (real.reshape(len(positive), -1).T @ positive - fake.reshape(len(positive), -1).T @ negative) / len(positive)
+        gradient = (real.reshape(len(positive), -1).T @ positive - fake.reshape(len(positive), -1).T @ negative) / len(
+            positive
+        )
         momentum = 0.8 * momentum + gradient - 0.002 * filters
         filters += 0.3 * (1 - step / steps) * momentum
         bias += 2 * (SPARSITY - positive.mean(0))

@@ -14,10 +14,10 @@ from cactus_edge.state import BORDER, CONFIRMED, IDLE, Array, State
 from cactus_training.footage import IGNORED, Still, cornered
 from cactus_training.scores.overlap import upright_iou
 from cactus_training.slfn import States
-from cactus_training.takes import Take, X
+from cactus_training.takes import Take
 
 BOX = ("x", "y", "width", "height")
-CLUTTER_BELOW, OBJECT_FROM = X("LO",0.2), X("HI",0.45)
+CLUTTER_BELOW, OBJECT_FROM = 0.2, 0.45
 """Between these overlaps with an unclaimed object, the belief to be learned rises from 0 to 1."""
 HIDDEN = 0.85
 """An object is not asked of the S-CNN when a nearer one covers this much of it."""
@@ -54,7 +54,9 @@ def overlaps(first: Array, second: Array) -> Array:
 def covers(first: Array, second: Array) -> Array:
     """The share of each first box that lies in each second one."""
     a, b = cornered(first)[:, None], cornered(second)[None]
-    return (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1) / first[:, 2:].prod(1)[:, None]
+    return (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1) / first[
+        :, 2:
+    ].prod(1)[:, None]
 
 
 def steadied(state: State, still: Still) -> Array:
@@ -66,7 +68,7 @@ def behind_scenery(state: State, still: Still) -> Array:
     """Which objects have come from elsewhere, and yet change nothing in their box."""
     corners = (np.rint(cornered(steadied(state, still)) / 2).astype(int) + BORDER).clip(0).tolist()
     changed = [state.scene.change[top:bottom, left:right].max(initial=0) for left, top, right, bottom in corners]
-    return (still.travelled > 1) & (np.array(changed) < X("INV",12))
+    return (still.travelled > 1) & (np.array(changed) < 12)
 
 
 def label_questions(state: State, still: Still, competition: bool) -> tuple[Examples, Array]:
@@ -92,12 +94,19 @@ def label_questions(state: State, still: Still, competition: bool) -> tuple[Exam
     usable = ~((hidden | (classes == IGNORED))[best] & (beliefs > 0))
     usable &= (beliefs > 0) | ~(covers(asked, truth[classes == IGNORED]) > 0.5).any(1)
     corrections = np.hstack([(truth[best, :2] - asked[:, :2]) / asked[:, 2:], np.log2(truth[best, 2:] / asked[:, 2:])])
-    return Examples(patches[usable], classes[best][usable], beliefs[usable].astype(np.float32), corrections[usable].astype(np.float32)), usable
+    return Examples(
+        patches[usable],
+        classes[best][usable],
+        beliefs[usable].astype(np.float32),
+        corrections[usable].astype(np.float32),
+    ), usable
 
 
 def jitter(boxes: Array, spread: Array | float, rng: np.random.Generator) -> Array:
     noise = rng.normal(0, 1, boxes.shape) * np.reshape(spread, (-1, 1))
-    sizes = boxes[:, 2:] * np.exp(0.6 * noise[:, 2:] + rng.normal(0, 0.5, (len(boxes), 1)) * np.reshape(spread, (-1, 1)))
+    sizes = boxes[:, 2:] * np.exp(
+        0.6 * noise[:, 2:] + rng.normal(0, 0.5, (len(boxes), 1)) * np.reshape(spread, (-1, 1))
+    )
     return np.hstack([boxes[:, :2] + noise[:, :2] * boxes[:, 2:], sizes.clip(3)])
 
 
@@ -132,7 +141,9 @@ def jittered_examples(model: Model, take: Take, per_frame: float) -> Examples:
         clutter = jitter(np.r_[glances, np.hstack([rng.random(anchors.shape) * size, anchors])], 0.12, rng)
         facts["asked"] = len(around) + len(clutter)
         set_boxes(questions.rows[: facts["asked"]], np.r_[around, clutter])
-        questions.rows["sef"][: facts["asked"]] = np.r_[np.where(rng.random(len(own)) < 0.8, own, -1), np.full(len(clutter), -1)]
+        questions.rows["sef"][: facts["asked"]] = np.r_[
+            np.where(rng.random(len(own)) < 0.8, own, -1), np.full(len(clutter), -1)
+        ]
         engine.stages.cut_patches()
         parts.append(label_questions(engine.state, still, model.parameters.competition)[0])
     return join(parts)
@@ -140,7 +151,8 @@ def jittered_examples(model: Model, take: Take, per_frame: float) -> Examples:
 
 def tracked_examples(model: Model, take: Take, share: float) -> Examples:
     """What the tracker itself asks: every question that it gets wrong, and a share of the rest."""
-    rng, parts, last = np.random.default_rng(take.seed + 1), [], 0
+    rng, last = np.random.default_rng(take.seed + 1), 0
+    parts: list[Examples] = []
 
     class Watched(Stages):
         def answer(self) -> None:
@@ -167,8 +179,8 @@ def tracked_states(model: Model, take: Take) -> States:
         last, awake = still.microseconds, engine.facts["awake"]
         rows = sefs.rows[sefs.awake[:awake]]
         near = overlaps(boxes_of(rows), steadied(engine.state, still))
-        matched, objects = linear_sum_assignment((near + (rows["id"] > 0)[:, None]) * (near > X("MI",0.3)), maximize=True)
-        classes, close = np.full(awake, len(model.labels)), near[matched, objects] > X("MI",0.3)
+        matched, objects = linear_sum_assignment((near + (rows["id"] > 0)[:, None]) * (near > 0.3), maximize=True)
+        classes, close = np.full(awake, len(model.labels)), near[matched, objects] > 0.3
         classes[matched[close]] = still.classes[objects[close]]
         known = classes != IGNORED
         parts.append(States(questions.traits[:awake][known], questions.shapes[:awake][known], classes[known]))

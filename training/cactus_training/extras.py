@@ -49,7 +49,9 @@ class Extras:
                 continue
             pixels, under = pixels_of(donor.canvas, source), pixels_of(Canvas(luma, chroma), target)
             matte = self._matte(pixels, source)
-            for near in np.rint(theirs[(theirs[:, 3] > bottom) & (theirs[:, 1] < bottom)] - [left, top] * 2).astype(int).clip(0):
+            for near in (
+                np.rint(theirs[(theirs[:, 3] > bottom) & (theirs[:, 1] < bottom)] - [left, top] * 2).astype(int).clip(0)
+            ):
                 if near[0] < min(near[2], right - left):
                     part = np.s_[near[1] : near[3], near[0] : near[2]]
                     matte[part] *= 1 - self._matte(under, target)[part]

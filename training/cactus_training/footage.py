@@ -29,7 +29,7 @@ class Still(NamedTuple):
     """(n, 4): centre and size on the canvas."""
     classes: Array
     ids: Array
-    travelled: Array | None = None
+    travelled: Array = np.empty(0)
     """In boxes: the farthest that each object has been from where a take first showed it."""
 
 
@@ -55,7 +55,10 @@ class Reel:
 
 def pixels_of(canvas: Canvas, window: tuple[slice, slice]) -> Array:
     """(row, column, 3): luma and chroma in a window with even edges."""
-    rows, columns = (slice(*(edge // 2 for edge in side.indices(size)[:2])) for side, size in zip(window, canvas.luma.shape, strict=True))
+    rows, columns = (
+        slice(*(edge // 2 for edge in side.indices(size)[:2]))
+        for side, size in zip(window, canvas.luma.shape, strict=True)
+    )
     return cv2.merge([canvas.luma[window], *canvas.chroma[:, rows, columns].repeat(2, 1).repeat(2, 2)])
 
 
@@ -86,9 +89,15 @@ def _by_frame(truth: Boxes, ignored: Boxes, labels: tuple[str, ...]) -> dict[int
     return {int(number): (xyxy[at], classes[at], ids[at]) for number, at in zip(numbers, rows, strict=True)}
 
 
-def load_reels(clip: Clip, frames: range | None, labels: tuple[str, ...], canvas_pixels: int, share: float) -> list[Reel]:
+def load_reels(
+    clip: Clip, frames: range | None, labels: tuple[str, ...], canvas_pixels: int, share: float
+) -> list[Reel]:
     """A `share` of a clip's frames, from the start of each LONGEST_REEL of them."""
-    labelled = _by_frame(clip.truth.within(frames), clip.ignored.within(frames), labels) if len(clip.truth.within(frames)) else {}
+    labelled = (
+        _by_frame(clip.truth.within(frames), clip.ignored.within(frames), labels)
+        if len(clip.truth.within(frames))
+        else {}
+    )
     nothing = (np.empty((0, 4)), np.empty(0, int), np.empty(0, int))
     reels: list[Reel] = []
     with open_source(clip.video, frames) as source:
@@ -99,7 +108,9 @@ def load_reels(clip: Clip, frames: range | None, labels: tuple[str, ...], canvas
             if count % LONGEST_REEL < kept:
                 reels[-1].stills.append(make_still(frame, canvas_pixels, *labelled.get(frame.number, nothing)))
     if max(labelled, default=0) > frame.number:
-        raise CactusError(f"{clip.name}: has labels for frame {max(labelled)}, but its video ends at frame {frame.number}")
+        raise CactusError(
+            f"{clip.name}: has labels for frame {max(labelled)}, but its video ends at frame {frame.number}"
+        )
     return reels
 
 

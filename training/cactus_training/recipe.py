@@ -21,7 +21,7 @@ from cactus_export.weights import Weights
 from cactus_training import crbm, examples, slfn
 from cactus_training.footage import Reel, count_stills
 from cactus_training.scnn import Learner
-from cactus_training.takes import Take, plan_takes, X
+from cactus_training.takes import Take, plan_takes
 
 FILTER_COUNT, FILTER_SIDE = 8, 6
 """One SIMD value of filters; with the whitening they are 8x8, four cells wide."""
@@ -33,11 +33,11 @@ GAIN = 16.0
 class Effort:
     """How much work goes into up to BASE_FRAMES of footage. More footage gets more, as its square root."""
 
-    frames: int = int(X("NF",3000))
+    frames: int = 3000
     """Of takes, for jittered examples. Half as many again are tracked for mistakes, and for the ensemble."""
-    examples: int = int(X("NS",100_000))
-    steps: int = int(X("ST",3000))
-    hidden: tuple[int, ...] = eval(os.environ.get("H","128, 64"))
+    examples: int = 100_000
+    steps: int = 3000
+    hidden: tuple[int, ...] = (128, 64)
 
 
 BASE_FRAMES = 1200
@@ -46,7 +46,7 @@ MOST_GROWTH = 6
 
 def _gather(work: Callable[[Take], examples.Table], takes: list[Take], description: str) -> list[examples.Table]:
     """Each take has its own seed and its own tracker, so the threads change nothing."""
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, int(X("TH",4))))
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
     try:
         return list(progress(pool.map(work, takes), description, len(takes), "take"))
     finally:

@@ -9,12 +9,11 @@ from cactus_edge.progress import progress
 from cactus_edge.state import BOX_OUTPUTS, PLACE, Array
 from cactus_export.weights import Layer, Net
 from cactus_training.examples import Examples
-from cactus_training.takes import X
 
-BATCH = int(X("B",512))
-RATE = X("LR",0.004)
-DECAY = X("WD",1)
-NOISE, CONTRAST = X("NO",0.7), X("CG",0.2)
+BATCH = 512
+RATE = 0.004
+DECAY = 1
+NOISE, CONTRAST = 0.7, 0.2
 """In units of an input's spread. A few objects in a little footage are otherwise learned by heart."""
 USUAL_ERROR = -3.0
 """log2 boxes."""
@@ -23,28 +22,39 @@ USUAL_ERROR = -3.0
 class Learner:
     """Rectified layers, by gradient descent with Adam on inputs that are partly whitened."""
 
-    def __init__(self, patches: Array, channels: int, hidden: tuple[int, ...], classes: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, patches: Array, channels: int, hidden: tuple[int, ...], classes: int, rng: np.random.Generator
+    ) -> None:
         self.classes, self.rng = classes, rng
         sample = patches[rng.integers(len(patches), size=6000)].astype(np.float32)
         self.mean = sample.mean(0)
         pools = (sample - self.mean)[:, :-PLACE].reshape(-1, channels)
-        self.spread = np.r_[np.tile(pools.std(0) + 4, len(pools) // len(sample)), sample[:, -PLACE:].std(0) * X("PS",.5) + 8].astype(np.float32)
+        self.spread = np.r_[
+            np.tile(pools.std(0) + 4, len(pools) // len(sample)), sample[:, -PLACE:].std(0) * 0.5 + 8
+        ].astype(np.float32)
         sample = (sample - self.mean) / self.spread
         # Neighbouring pools move together. Damping the few directions in which they do lets the rest be learned.
-        basis = rng.normal(size=(sample.shape[1], int(X("PC",48)))).astype(np.float32)
+        basis = rng.normal(size=(sample.shape[1], 48)).astype(np.float32)
         for _ in range(3):
             basis = np.linalg.qr(sample.T @ (sample @ basis))[0]
         variance, turn = np.linalg.eigh(np.cov((sample @ basis).T) + 1e-3 * np.eye(basis.shape[1]))
-        self.basis, self.damping = (basis @ turn).astype(np.float32), (1 - (variance[0] / variance) ** X("PW",0.5)).astype(np.float32)
+        self.basis, self.damping = (
+            (basis @ turn).astype(np.float32),
+            (1 - (variance[0] / variance) ** 0.5).astype(np.float32),
+        )
         widths = (len(self.mean), *hidden, classes + 1 + BOX_OUTPUTS)
-        self.weights = [rng.normal(0, rows**-0.5, (rows, columns)).astype(np.float32) for rows, columns in pairwise(widths)]
+        self.weights = [
+            rng.normal(0, rows**-0.5, (rows, columns)).astype(np.float32) for rows, columns in pairwise(widths)
+        ]
         self.weights[-1] *= 0.1
         self.biases = [np.zeros(width, np.float32) for width in widths[1:]]
         self.biases[-1][-2:] = USUAL_ERROR
         self.moments = [np.zeros((2, *array.shape), np.float32) for array in self.weights + self.biases]
         self.steps = 0
         self.gains = np.ones((8 * BATCH, len(self.mean)), np.float32)
-        self.gains[:, :-PLACE] = np.tile(rng.normal(1, CONTRAST, (len(self.gains), channels)), len(self.mean) // channels)
+        self.gains[:, :-PLACE] = np.tile(
+            rng.normal(1, CONTRAST, (len(self.gains), channels)), len(self.mean) // channels
+        )
         self.offsets = NOISE * self.spread * rng.standard_normal(self.gains.shape, np.float32) - self.mean * self.gains
 
     def _whiten(self, matrix: Array) -> Array:
@@ -73,13 +83,14 @@ class Learner:
         weight = np.minimum(4 * batch.beliefs, 1)[:, None]
         off = box - batch.corrections
         seen = abs(off).reshape(-1, 2, 2).mean(2) + 0.01
-        pull = (off / 0.05).clip(-1, 1) * np.float32([1, 1, 0.6, 0.6]) * X("BW",1.0)
+        pull = (off / 0.05).clip(-1, 1) * np.array([1, 1, 0.6, 0.6], np.float32)
         return np.hstack([wrong, weight * pull, weight * 0.1 * (1 - seen / np.exp2(errors)).clip(-4)]) / len(outputs)
 
     def _step(self, batch: Examples, rate: float) -> None:
         values = self._forward(self._disturb(batch.patches))
         slope = self._output_gradient(values.pop(), batch)
-        weight_slopes, bias_slopes = [], []
+        weight_slopes: list[Array] = []
+        bias_slopes: list[Array] = []
         for at in reversed(range(len(self.weights))):
             weight_slopes.insert(0, values[at].T @ slope)
             bias_slopes.insert(0, slope.sum(0))
@@ -87,7 +98,9 @@ class Learner:
                 slope = (slope @ self.weights[at].T) * (values[at] > 0)
         weight_slopes[0] = self._whiten(weight_slopes[0] / self.spread[:, None])
         self.steps += 1
-        for array, slope, (first, second) in zip(self.weights + self.biases, weight_slopes + bias_slopes, self.moments, strict=True):
+        for array, slope, (first, second) in zip(
+            self.weights + self.biases, weight_slopes + bias_slopes, self.moments, strict=True
+        ):
             first += 0.1 * (slope - first)
             second += max(0.01, 1 / self.steps) * (slope * slope - second)
             array *= 1 - rate * DECAY * (array.ndim - 1)
@@ -97,7 +110,9 @@ class Learner:
         """The learning rate falls in a line between two shares of RATE."""
         for share in progress(np.linspace(*rates, steps), description, steps, "step"):
             rows = self.rng.integers(len(examples.patches), size=BATCH)
-            self._step(Examples(*(column[rows] for column in examples)), RATE * float(share) * min(1, (self.steps + 1) / 50))
+            self._step(
+                Examples(*(column[rows] for column in examples)), RATE * float(share) * min(1, (self.steps + 1) / 50)
+            )
 
     def net(self, patches: Array) -> Net:
         """The network so far, with its activations' ranges measured on some of these patches."""

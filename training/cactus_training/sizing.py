@@ -18,7 +18,8 @@ def choose_anchors(sizes: Array) -> tuple[tuple[float, float], ...]:
     sizes = sizes[:: len(sizes) // 1000 + 1].clip(4, 2048)
     shared, area = np.minimum(sizes[:, None], sizes).prod(-1), sizes.prod(-1)
     overlap = shared / (area[:, None] + area - shared)
-    anchors, left = [], np.ones(len(sizes), bool)
+    anchors: list[tuple[float, float]] = []
+    left = np.ones(len(sizes), bool)
     while left.mean() > 0.04 and len(anchors) < MOST_ANCHORS:
         best = np.where(overlap > FITS, 1 + overlap, 0)[:, left].sum(1).argmax()
         anchors.append((round(float(sizes[best, 0]), 1), round(float(sizes[best, 1]), 1)))
@@ -27,11 +28,17 @@ def choose_anchors(sizes: Array) -> tuple[tuple[float, float], ...]:
 
 
 def choose_sizing(sizes: Array, frame_pixels: Array) -> Sizing:
-    """From each box's width and height, and the pixels of its frame. Halves the frame while objects stay large enough."""
+    """From each box's width and height, and the pixels of its frame. Halves the frame while objects stay large."""
     usual = float(np.percentile(frame_pixels, 50, method="lower"))
     sizes = sizes * np.sqrt(usual / frame_pixels)[:, None]
     small, typical = np.percentile(np.sqrt(sizes.prod(1)), [10, 50])
     scale = 1.0
-    while usual * scale**2 > MOST_PIXELS or (typical * scale >= 2 * TYPICAL and small * scale >= 2 * SMALL and usual * scale**2 >= 4096):
+    while usual * scale**2 > MOST_PIXELS or (
+        typical * scale >= 2 * TYPICAL and small * scale >= 2 * SMALL and usual * scale**2 >= 4096
+    ):
         scale /= 2
-    return Sizing(max(round(usual * scale**2), 256), round(float(np.clip(typical * scale, 3, 2048)), 1), choose_anchors(sizes * scale))
+    return Sizing(
+        max(round(usual * scale**2), 256),
+        round(float(np.clip(typical * scale, 3, 2048)), 1),
+        choose_anchors(sizes * scale),
+    )

@@ -13,8 +13,7 @@ from cactus_training.footage import IGNORED, Reel, Still
 
 LONGEST_TAKE = 12e6
 """Microseconds: long enough for the background to settle."""
-import os
-X=lambda n,d: float(os.environ.get(n,d))
+
 
 @dataclass(frozen=True)
 class Take:
@@ -26,14 +25,18 @@ class Take:
         rng = np.random.default_rng(self.seed)
         stills = [self.reel.stills[at] for at in self.frames]
         size = np.array(stills[0].canvas.luma.shape[::-1])
-        scale = np.exp(rng.triangular(-0.4, 0, X('Z',.7)) + rng.uniform(-0.08, 0.08, 2)) * (rng.choice([-1, 1]), 1)
+        scale = np.exp(rng.triangular(-0.4, 0, 0.7) + rng.uniform(-0.08, 0.08, 2)) * (rng.choice([-1, 1]), 1)
         shift = size * ((1 - scale) / 2 + rng.uniform(-1, 1, 2) * (0.04 + (abs(scale) - 1).clip(0) / 3))
         tones = 255 * (np.arange(256) / 255) ** np.exp(rng.uniform(-0.3, 0.3))
         tones = (tones - 128) * np.exp(rng.uniform(-0.4, 0.2)) + 128 + rng.uniform(-15, 15)
         colours = (np.arange(256) - 128) * (0 if rng.random() < 0.12 else rng.uniform(0.6, 1.3)) + 128
         tones, colours = (np.rint(table).clip(0, 255).astype(np.uint8) for table in (tones, colours))
-        grain = rng.normal(0, rng.uniform(1, 5), (size[1] + 64, size[0] + 64)).astype(np.int16) if rng.random() < 0.25 else None
-        extras = Extras(self.reel, rng) if rng.random() < X("PASTE",0.6) else None
+        grain = (
+            rng.normal(0, rng.uniform(1, 5), (size[1] + 64, size[0] + 64)).astype(np.int16)
+            if rng.random() < 0.25
+            else None
+        )
+        extras = Extras(self.reel, rng) if rng.random() < 0.6 else None
         journeys: dict[int, tuple[float, float, float]] = {}
         for count, still in enumerate(stills):
             still = extras.add_to(still, count * self.frames.step) if extras else still
@@ -71,7 +74,9 @@ def plan_takes(reels: list[Reel], frames: int, rng: np.random.Generator) -> list
     """Takes with about this many frames in all, from the reels in turn. Some run backwards, and some skip frames."""
     takes: list[Take] = []
     lengths = np.array([len(reel.stills) for reel in reels])
-    order = rng.permutation(np.repeat(np.arange(len(reels)), np.ceil(lengths / np.median(lengths) - 0.4).clip(1).astype(int)))
+    order = rng.permutation(
+        np.repeat(np.arange(len(reels)), np.ceil(lengths / np.median(lengths) - 0.4).clip(1).astype(int))
+    )
     while frames > 0:
         reel = reels[order[len(takes) % len(order)]]
         step = int(rng.integers(1, max(round(100_000 / reel.period), 1) + 1))

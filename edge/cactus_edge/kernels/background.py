@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cactus_edge.kernels.compiler import inner, kernel
-from cactus_edge.kernels.fixed import ONE, PIXEL, clamp
+from cactus_edge.kernels.fixed import ONE, PIXEL, clamp, signed
 from cactus_edge.kernels.lanes import LANES, above, load, magnitude, maximum, minimum, splat, store
 from cactus_edge.state import Record, Scene, Scratch
 
@@ -66,9 +66,11 @@ def relight(scene: Scene, scratch: Scratch) -> None:
             sums[tone] = sums[tone] * PIXEL // max(counts[tone], 1)
         for y in range(old.shape[0]):
             for x in range(old.shape[1]):
-                tone, past = divmod(np.int64(old[y, x]), knot)
+                tone, past = divmod(signed(old[y, x]), knot)
                 near, far = (knot - past) * (counts[tone] > 0), past * (counts[tone + 1] > 0)
-                old[y, x] = clamp(old[y, x] + (sums[tone] * near + sums[tone + 1] * far) // max(near + far, 1), 0, 255 * PIXEL)
+                old[y, x] = clamp(
+                    old[y, x] + (sums[tone] * near + sums[tone + 1] * far) // max(near + far, 1), 0, 255 * PIXEL
+                )
     for at in range(0, scene.noise.size, LANES):
         store(scene.moved_from, at, load(scene.cells, at))
     scene.facts.relit += 1

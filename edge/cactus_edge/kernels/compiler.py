@@ -38,10 +38,10 @@ def kernel(function: Function) -> Function:
 
 
 @functools.cache
-def source_digest() -> str:
-    """Covers every file that a kernel can call or take a constant from, which numba's own cache does not."""
+def source_digest(folder: Path) -> str:
+    """Covers every file that a kernel in `folder` may call or take a constant from, which numba's cache does not."""
     package = Path(__file__).parents[1]
-    files = [*package.glob("kernels/*.py"), *package.glob("policy/*.py"), package / "state.py"]
+    files = {*folder.glob("*.py"), *package.glob("kernels/*.py"), package / "state.py"}
     return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
 
 
@@ -55,11 +55,12 @@ class CheckedCache(caching.NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.name = f"{function.__module__}.{function.__qualname__}"
+        self.home = Path(function.__code__.co_filename).parent
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         folder = os.environ.get("CACTUS_CACHE_DIR") or platformdirs.user_cache_dir("cactus-edge")
         build = (numba.__version__, numba.config.PYVERSION, numba.config.BOUNDSCHECK, codegen.magic_tuple())
-        key = hashlib.sha256(f"{source_digest()}{build}{signature}".encode()).hexdigest()
+        key = hashlib.sha256(f"{source_digest(self.home)}{build}{signature}".encode()).hexdigest()
         return Path(folder, f"{self.name}-{key[:24]}")
 
     def load_overload(self, signature: Any, context: Any) -> Any:

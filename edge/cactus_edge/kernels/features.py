@@ -46,7 +46,9 @@ def choose_tiles(scene: Scene, features: Features, p: Record) -> None:
     """Mark the tiles that have changed, and the next few of the rest in rotation."""
     facts, pitch = scene.facts, scene.change.shape[1]
     tiles = facts.rows * facts.columns
-    turn = tiles * ONE if facts.settled <= 300_000 + facts.elapsed else tiles * ONE * facts.elapsed // (1000 * p.redraw_ms)
+    turn = (
+        tiles * ONE if facts.settled <= 300_000 + facts.elapsed else tiles * ONE * facts.elapsed // (1000 * p.redraw_ms)
+    )
     first, count = facts.redrawn >> 12, ((facts.redrawn + turn) >> 12) - (facts.redrawn >> 12)
     facts.redrawn = (facts.redrawn + turn) % (tiles * ONE)
     for row in range(facts.rows):
@@ -60,7 +62,9 @@ def choose_tiles(scene: Scene, features: Features, p: Record) -> None:
 
 @inner
 def gradient(plane: Array, at: int, pitch: int) -> Any:
-    return magnitude(load(plane, at + 1) - load(plane, at - 1)) + magnitude(load(plane, at + pitch) - load(plane, at - pitch))
+    return magnitude(load(plane, at + 1) - load(plane, at - 1)) + magnitude(
+        load(plane, at + pitch) - load(plane, at - pitch)
+    )
 
 
 @inner
@@ -76,7 +80,11 @@ def draw_scene_channels(scene: Scene, pyramid: Array, row: int, column: int, pla
         store(planes, GREY * LANES, grey)
         store(planes, BLUE * LANES, minimum(maximum(load(scene.cells, at + plane) * 4 - 376, 0), 255))
         store(planes, RED * LANES, minimum(maximum(load(scene.cells, at + 2 * plane) * 4 - 376, 0), 255))
-        store(planes, BRIGHTER * LANES, (compand(maximum(brighter, 0)) - compand(maximum(splat(0) - brighter, 0)) + 256) >> 1)
+        store(
+            planes,
+            BRIGHTER * LANES,
+            (compand(maximum(brighter, 0)) - compand(maximum(splat(0) - brighter, 0)) + 256) >> 1,
+        )
         store(planes, EDGE_GAIN * LANES, compand(maximum(edges, 0)))
         store(planes, EDGE_LOSS * LANES, compand(maximum(splat(0) - edges, 0)))
         target = np.uint64((y * facts.columns + column) * TILE * facts.channels)
@@ -113,7 +121,9 @@ def draw_filter_channels(scene: Scene, features: Features, row: int, column: int
                         b += pair_products(tap, pairs[at + np.uint64(1)])
                         c += pair_products(tap, pairs[at + np.uint64(2)])
                         d += pair_products(tap, pairs[at + np.uint64(3)])
-                target = (((row * TILE + y) * facts.columns + column) * TILE + x) * facts.channels + FILTERS + block * LANES
+                target = (
+                    (((row * TILE + y) * facts.columns + column) * TILE + x) * facts.channels + FILTERS + block * LANES
+                )
                 store(features.pyramid, target, energy(a))
                 store(features.pyramid, target + facts.channels, energy(b))
                 store(features.pyramid, target + 2 * facts.channels, energy(c))

@@ -1,8 +1,13 @@
 """Number formats, and the tables that stand in for log, exp and sqrt."""
 
+from typing import Any
+
 import numpy as np
 
 from cactus_edge.kernels.compiler import inner
+
+signed: Any = np.int64
+"""Makes an element a plain integer, which numba would otherwise keep unsigned or narrow."""
 
 PIXEL = 1 << 8
 """Q8: positions and sizes, in canvas pixels."""
@@ -41,7 +46,7 @@ def rounded_quotient(value: int, divisor: int) -> int:
 def exp2(exponent: int) -> int:
     """2**x, Q12 in and out. Saturates at 2**16."""
     steps = (clamp(exponent, -24 * ONE, 16 * ONE) + 4) >> 3
-    return (((np.int64(EXP2[steps & 511]) << 20) >> (22 - (steps >> 9))) + 1) >> 1
+    return (((signed(EXP2[steps & 511]) << 20) >> (22 - (steps >> 9))) + 1) >> 1
 
 
 @inner
@@ -51,7 +56,7 @@ def log2(value: int) -> int:
     while value > ONE:
         value >>= 1
         whole += ONE
-    return whole + np.int64(LOG2[max(value, 0)])
+    return whole + signed(LOG2[max(value, 0)])
 
 
 @inner

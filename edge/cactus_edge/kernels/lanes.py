@@ -157,6 +157,8 @@ for _name, _instruction in {"add": "add", "sub": "sub", "mul": "mul", "rshift": 
 def magnitude(_: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         zero = ir.Constant(VECTOR, None)
-        return builder.select(builder.icmp_signed("<", arguments[0], zero), builder.sub(zero, arguments[0]), arguments[0])
+        return builder.select(
+            builder.icmp_signed("<", arguments[0], zero), builder.sub(zero, arguments[0]), arguments[0]
+        )
 
     return lanes(lanes), emit

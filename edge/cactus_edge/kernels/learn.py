@@ -33,7 +33,9 @@ def correct(measured: Array, sef: Record, answer: Record, p: Record, bell: Array
     """The S-CNN's centre is one more likelihood of position."""
     x, y = (answer.x - sef.grid_x) * ONE // sef.cell_x, (answer.y - sef.grid_y) * ONE // sef.cell_y
     sigma = max(rounded_product(answer.centre_error * p.cells_per_box, p.trust), SHARPEST)
-    gaussian(bell, 2 * p.reach + 1, clamp(x, -p.reach * ONE, p.reach * ONE), clamp(y, -p.reach * ONE, p.reach * ONE), sigma)
+    gaussian(
+        bell, 2 * p.reach + 1, clamp(x, -p.reach * ONE, p.reach * ONE), clamp(y, -p.reach * ONE, p.reach * ONE), sigma
+    )
     for at in range(len(measured)):
         measured[at] *= bell[at]
     rescale(measured, max(peak(measured), 1), ONE)
@@ -172,7 +174,14 @@ def learn(
         orient(sef, xx, yy, xy)
         if sef.guided:
             sure = min(ONE, (ONE // 10) * ONE // max(answer.size_error, 1))
-            resize(sef, facts, p, answer.width, answer.height, max(rounded_product(p.size_rate, sure), ONE // (sef.sightings + 1)))
+            resize(
+                sef,
+                facts,
+                p,
+                answer.width,
+                answer.height,
+                max(rounded_product(p.size_rate, sure), ONE // (sef.sightings + 1)),
+            )
         elif sef.seen:
             resize(sef, facts, p, floor_sqrt(14 * xx), floor_sqrt(14 * yy), p.size_rate // 8)
         settle(sef, position, 2 * p.reach + 1, scratch.first)

@@ -42,7 +42,12 @@ def compete(share: Array, side: int, rows: Array, k: int, grids: Array, p: Recor
     contested = False
     for other in range(len(rows) if p.competition else 0):
         rival = rows[other]
-        if other != k and rival.status != IDLE and rival.id and (rival.status == CONFIRMED or rows[k].status != CONFIRMED):
+        if (
+            other != k
+            and rival.status != IDLE
+            and rival.id
+            and (rival.status == CONFIRMED or rows[k].status != CONFIRMED)
+        ):
             contested |= add_rival(share, side, rows[k], rival, grids[other], scratch.first)
     if not contested:
         fill(share, ONE)
@@ -81,12 +86,24 @@ def move_to_mean(sef: Record, position: Array, side: int) -> None:
 
 @kernel
 def locate(
-    facts: Record, features: Features, sefs: Sefs, priors: Priors, p: Record, scratch: Scratch, worker: int, workers: int
+    facts: Record,
+    features: Features,
+    sefs: Sefs,
+    priors: Priors,
+    p: Record,
+    scratch: Scratch,
+    worker: int,
+    workers: int,
 ) -> None:
     side, shape_side, wide = 2 * p.reach + 1, 2 * p.shape_reach + 1, window_side(p)
     for index in range(worker, facts.awake, workers):
         k = sefs.awake[index]
-        sef, image, attention, measured = sefs.rows[k], sefs.measured_image[k], sefs.attention[k], sefs.measured_position[k]
+        sef, image, attention, measured = (
+            sefs.rows[k],
+            sefs.measured_image[k],
+            sefs.attention[k],
+            sefs.measured_position[k],
+        )
         read_window(sefs.window[k], facts, features, p, sef, scratch.first)
         detect(image, sefs, k, p)
         compete(attention, wide, sefs.rows, k, sefs.predicted_image, p, scratch)

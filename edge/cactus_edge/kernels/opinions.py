@@ -27,10 +27,20 @@ def read_answers(facts: Record, questions: Questions, outputs: Array) -> None:
         row.belief = ONE - questions.opinions[index, facts.classes]
         box = scores[facts.classes + 1 :]
         row.asked_x, row.asked_y, row.asked_width, row.asked_height = row.x, row.y, row.width, row.height
-        row.x = clamp(row.x + rounded_product(row.width, clamp(box[0], -ONE, ONE)), -row.width, facts.width * PIXEL + row.width)
-        row.y = clamp(row.y + rounded_product(row.height, clamp(box[1], -ONE, ONE)), -row.height, facts.height * PIXEL + row.height)
-        row.width = clamp(rounded_product(row.width, exp2(clamp(box[2], -2 * ONE, 2 * ONE))), SMALLEST, 2 * facts.width * PIXEL)
-        row.height = clamp(rounded_product(row.height, exp2(clamp(box[3], -2 * ONE, 2 * ONE))), SMALLEST, 2 * facts.height * PIXEL)
+        row.x = clamp(
+            row.x + rounded_product(row.width, clamp(box[0], -ONE, ONE)), -row.width, facts.width * PIXEL + row.width
+        )
+        row.y = clamp(
+            row.y + rounded_product(row.height, clamp(box[1], -ONE, ONE)),
+            -row.height,
+            facts.height * PIXEL + row.height,
+        )
+        row.width = clamp(
+            rounded_product(row.width, exp2(clamp(box[2], -2 * ONE, 2 * ONE))), SMALLEST, 2 * facts.width * PIXEL
+        )
+        row.height = clamp(
+            rounded_product(row.height, exp2(clamp(box[3], -2 * ONE, 2 * ONE))), SMALLEST, 2 * facts.height * PIXEL
+        )
         row.centre_error, row.size_error = exp2(min(box[4], 0)), exp2(min(box[5], 0))
     facts.answered = facts.asked
 

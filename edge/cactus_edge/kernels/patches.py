@@ -36,7 +36,9 @@ def axis_taps(taps: Array, grid: int, centre: int, step: int, level: int, pixels
 def pool(patch: Array, facts: Record, pyramid: Array, p: Record, box: Record, scratch: Scratch) -> None:
     step_x, step_y = rounded_product(box.width, p.context) // p.grid, rounded_product(box.height, p.context) // p.grid
     level = 0
-    while level < LEVELS - 1 and (min(step_x, step_y) >= 4 * PIXEL << level or max(step_x, step_y) > 16 * PIXEL << level):
+    while level < LEVELS - 1 and (
+        min(step_x, step_y) >= 4 * PIXEL << level or max(step_x, step_y) > 16 * PIXEL << level
+    ):
         level += 1
     start, pitch = level_layout(facts, level)
     across, down, channels = scratch.first, scratch.second, facts.channels
@@ -50,7 +52,10 @@ def pool(patch: Array, facts: Record, pyramid: Array, p: Record, box: Record, sc
                 low = high = splat(1 << 15)
                 for y in range(down[row + 1]):
                     for x in range(across[column + 1]):
-                        weight, at = down[row + 3 + y] * across[column + 3 + x], corner + y * pitch + x * channels + block
+                        weight, at = (
+                            down[row + 3 + y] * across[column + 3 + x],
+                            corner + y * pitch + x * channels + block,
+                        )
                         low += load(pyramid, at) * weight
                         high += load(pyramid, at + LANES) * weight
                 store(patch, target + block, low >> 16)
@@ -64,7 +69,10 @@ def pool(patch: Array, facts: Record, pyramid: Array, p: Record, box: Record, sc
 def mark_claim(patch: Array, channels: int, p: Record, box: Record, claim: Record, across: Array) -> None:
     """Each pool keeps the largest share of it that one claim covers."""
     step_x, step_y = rounded_product(box.width, p.context) // p.grid, rounded_product(box.height, p.context) // p.grid
-    if 2 * abs(box.x - claim.x) >= step_x * p.grid + claim.width or 2 * abs(box.y - claim.y) >= step_y * p.grid + claim.height:
+    if (
+        2 * abs(box.x - claim.x) >= step_x * p.grid + claim.width
+        or 2 * abs(box.y - claim.y) >= step_y * p.grid + claim.height
+    ):
         return
     for column in range(p.grid):
         x = box.x + (2 * column + 1 - p.grid) * step_x // 2
@@ -92,7 +100,14 @@ def claims(sef: Record) -> bool:
 
 @kernel
 def cut_patches(
-    facts: Record, features: Features, p: Record, sefs: Array, questions: Questions, scratch: Scratch, worker: int, workers: int
+    facts: Record,
+    features: Features,
+    p: Record,
+    sefs: Array,
+    questions: Questions,
+    scratch: Scratch,
+    worker: int,
+    workers: int,
 ) -> None:
     for index in range(facts.answered + worker, facts.asked, workers):
         box, patch = questions.rows[index], questions.patches[index]

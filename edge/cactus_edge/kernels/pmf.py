@@ -3,7 +3,7 @@
 import numpy as np
 
 from cactus_edge.kernels.compiler import inner
-from cactus_edge.kernels.fixed import MASS, ONE, exp2, log2
+from cactus_edge.kernels.fixed import MASS, ONE, exp2, log2, signed
 from cactus_edge.kernels.lanes import LANES, load, splat, store
 from cactus_edge.state import Array, Scratch
 
@@ -25,7 +25,9 @@ def copy(target: Array, source: Array) -> None:
 
 
 @inner
-def slide(out: Array, out_side: int, grid: Array, side: int, pmf: Array, pmf_side: int, way: int, scratch: Scratch) -> None:
+def slide(
+    out: Array, out_side: int, grid: Array, side: int, pmf: Array, pmf_side: int, way: int, scratch: Scratch
+) -> None:
     """Convolve or correlate `grid` with a Q15 PMF; `out` may be either. Only the PMF's non-zero cells cost time."""
     padded, taps = scratch.padded, scratch.taps
     full = max(out_side + pmf_side - 1, side)
@@ -78,7 +80,7 @@ def peak(grid: Array) -> int:
     highest = np.int32(0)
     for at in range(len(grid)):
         highest = max(highest, grid[at])
-    return np.int64(highest)
+    return signed(highest)
 
 
 @inner

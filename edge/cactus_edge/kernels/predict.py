@@ -47,7 +47,12 @@ def predict(facts: Record, sefs: Sefs, priors: Priors, p: Record, scratch: Scrat
         k = sefs.awake[index]
         sef, velocity, position, shape = sefs.rows[k], sefs.velocity[k], sefs.predicted_position[k], sefs.shape[k]
         moved_x, moved_y = rounded_product(sef.pace_x, facts.gap), rounded_product(sef.pace_y, facts.gap)
-        sef.x, sef.y, sef.grid_x, sef.grid_y = sef.x + moved_x, sef.y + moved_y, sef.grid_x + moved_x, sef.grid_y + moved_y
+        sef.x, sef.y, sef.grid_x, sef.grid_y = (
+            sef.x + moved_x,
+            sef.y + moved_y,
+            sef.grid_x + moved_x,
+            sef.grid_y + moved_y,
+        )
 
         slide(velocity, side, velocity, side, priors.acceleration, PRIOR_SIDE, CONVOLVE, scratch)  # Eqn. 6
         normalise(velocity, MASS)

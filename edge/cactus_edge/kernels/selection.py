@@ -4,7 +4,7 @@ import numpy as np
 
 from cactus_edge.kernels.compiler import inner
 from cactus_edge.kernels.features import level_layout
-from cactus_edge.kernels.fixed import LOG2, ONE, PIXEL, SQRT, clamp
+from cactus_edge.kernels.fixed import LOG2, ONE, PIXEL, SQRT, clamp, signed
 from cactus_edge.kernels.lanes import LANES, load, store
 from cactus_edge.kernels.pmf import copy, fill, geometric_blend, normalise, peak, summit
 from cactus_edge.state import LEVELS, Array, Features, Record, Scratch, Sefs
@@ -26,9 +26,14 @@ def read_window(window: Array, facts: Record, features: Features, p: Record, sef
         level += 1
     start, pitch = level_layout(facts, level)
     for x in range(side):
-        columns[x] = (clamp(sef.grid_x + (x - side // 2) * sef.cell_x, 0, facts.width * PIXEL - 1) >> (9 + level)) * facts.channels
+        columns[x] = (
+            clamp(sef.grid_x + (x - side // 2) * sef.cell_x, 0, facts.width * PIXEL - 1) >> (9 + level)
+        ) * facts.channels
     for y in range(side):
-        row = start + (clamp(sef.grid_y + (y - side // 2) * sef.cell_y, 0, facts.height * PIXEL - 1) >> (9 + level)) * pitch
+        row = (
+            start
+            + (clamp(sef.grid_y + (y - side // 2) * sef.cell_y, 0, facts.height * PIXEL - 1) >> (9 + level)) * pitch
+        )
         for block in range(0, facts.channels, LANES):
             for x in range(side):
                 store(window, (y * side + x) * facts.channels + block, load(features.pyramid, row + columns[x] + block))
@@ -54,7 +59,12 @@ def histograms(fore: Array, back: Array, window: Array, shape: Array, p: Record,
     for y in range(1, side, 3):
         for x in range(1, side, 3):
             inside = 0 <= y - top < shape_side and 0 <= x - left < shape_side
-            tally(back, window[y * side + x], ONE - (shape[(y - top) * shape_side + x - left] if inside else 0), p.bin_bits)
+            tally(
+                back,
+                window[y * side + x],
+                ONE - (shape[(y - top) * shape_side + x - left] if inside else 0),
+                p.bin_bits,
+            )
     for first in range(0, len(fore), bins):
         normalise(fore[first : first + bins], ONE)
         normalise(back[first : first + bins], ONE)
@@ -66,7 +76,7 @@ def mutual_information(fore: Array, back: Array) -> int:
     summed = 0
     for at in range(len(fore)):
         f, b = np.uint32(fore[at]), np.uint32(back[at])
-        mixed = np.int64(LOG2[(f + b + np.uint32(1)) >> np.uint32(1)])
+        mixed = signed(LOG2[(f + b + np.uint32(1)) >> np.uint32(1)])
         summed += fore[at] * (LOG2[f] - mixed) + back[at] * (LOG2[b] - mixed)
     return max(summed >> 13, 0)
 
@@ -76,7 +86,7 @@ def bhattacharyya(first: Array, second: Array) -> int:
     """Eqn. 4, Q12."""
     summed = 0
     for at in range(len(first)):
-        summed += np.int64(SQRT[np.uint32(first[at])]) * SQRT[np.uint32(second[at])]
+        summed += signed(SQRT[np.uint32(first[at])]) * SQRT[np.uint32(second[at])]
     return summed >> 12
 
 
@@ -84,7 +94,7 @@ def bhattacharyya(first: Array, second: Array) -> int:
 def likelihood(table: Array, look: Array, back: Array, weight: int) -> None:
     """One term of Eqn. 3 for each bin: max(0, log F/B), scaled to peak at `weight`."""
     for at in range(len(table)):
-        table[at] = max(np.int64(LOG2[max(look[at], BIN_FLOOR)]) - LOG2[max(back[at], BIN_FLOOR)], 0)
+        table[at] = max(signed(LOG2[max(look[at], BIN_FLOOR)]) - LOG2[max(back[at], BIN_FLOOR)], 0)
     factor = (weight << 16) // max(peak(table), 1)
     for at in range(len(table)):
         table[at] = (table[at] * factor) >> 16
@@ -95,7 +105,11 @@ def select_features(sefs: Sefs, k: int, p: Record, centre_x: int, centre_y: int,
     """Learn F_s, and build the detector that the next frame will use."""
     look, chosen = sefs.look[k], sefs.chosen[k]
     channels, bins = look.shape
-    fore, back, weights = scratch.first[: look.size], scratch.second[: look.size], scratch.third[: 2 * channels + p.selected]
+    fore, back, weights = (
+        scratch.first[: look.size],
+        scratch.second[: look.size],
+        scratch.third[: 2 * channels + p.selected],
+    )
     scores, information = weights[:channels], weights[channels + p.selected :]
     histograms(fore, back, sefs.window[k], sefs.shape[k], p, centre_x, centre_y)
     for channel in range(channels):

@@ -1,9 +1,7 @@
 """Takes the camera's shake out of a frame, by matching landmarks of the background."""
 
-import numpy as np
-
 from cactus_edge.kernels.compiler import inner, kernel
-from cactus_edge.kernels.fixed import PIXEL, clamp
+from cactus_edge.kernels.fixed import PIXEL, clamp, signed
 from cactus_edge.kernels.lanes import LANES, load, load_pair_sums, store
 from cactus_edge.state import BORDER, CAMERA_MOVES, TILE, Array, Scene
 
@@ -32,8 +30,8 @@ def survey(scene: Scene) -> None:
         scene.landmarks[tile, 2] = 0
         for y in range(top, top + TILE):
             for x in range(left, left + TILE):
-                across = abs(np.int64(grey[y, x + 1]) - np.int64(grey[y, x - 1]))
-                down = abs(np.int64(grey[y + 1, x]) - np.int64(grey[y - 1, x]))
+                across = abs(signed(grey[y, x + 1]) - signed(grey[y, x - 1]))
+                down = abs(signed(grey[y + 1, x]) - signed(grey[y - 1, x]))
                 # Neighbouring tiles favour different directions, so that both are pinned.
                 strength = ((across if tile & 1 else down) >> 8) - (scene.noise[y, x] >> 7)
                 if strength > scene.landmarks[tile, 2]:
@@ -54,7 +52,9 @@ def mismatch(scene: Scene, canvas: Array, shift_x: int, shift_y: int) -> int:
             continue
         value = 0
         for line, weight in ((y, PIXEL - down), (y + 1, PIXEL), (y + 2, down)):
-            value += weight * ((PIXEL - right) * canvas[line, x] + PIXEL * canvas[line, x + 1] + right * canvas[line, x + 2])
+            value += weight * (
+                (PIXEL - right) * canvas[line, x] + PIXEL * canvas[line, x + 1] + right * canvas[line, x + 2]
+            )
         summed += min(abs((value >> 10) - scene.background[0, row, column]), OUTLIER)
         count += 1
     return summed // count if count >= FEWEST else -1

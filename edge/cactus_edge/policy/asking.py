@@ -14,10 +14,9 @@ EAGER = 1_000_000
 
 @inner
 def repeats(rows: Array, first: int, last: int, box: Record, limit: int) -> bool:
-    for index in range(first, last):
-        if overlap(rows[index], box) > limit:
-            return True
-    return False
+    while first < last and overlap(rows[first], box) <= limit:
+        first += 1
+    return first < last
 
 
 @kernel

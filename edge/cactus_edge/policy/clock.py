@@ -40,7 +40,9 @@ def guard(scene: Scene, sefs: Sefs) -> None:
     for sef in sefs.rows:
         if sef.status == CONFIRMED and sef.travelled > ONE // 2 and sef.unseen < DROWSY:
             left, right = cell_span(sef.x + sef.pace_x, sef.width, scene.facts.width, sef.width // 8 + abs(sef.pace_x))
-            top, bottom = cell_span(sef.y + sef.pace_y, sef.height, scene.facts.height, sef.height // 8 + abs(sef.pace_y))
+            top, bottom = cell_span(
+                sef.y + sef.pace_y, sef.height, scene.facts.height, sef.height // 8 + abs(sef.pace_y)
+            )
             for y in range(top, bottom):
                 row = scene.guard[y, left:right]
                 for x in range(len(row)):

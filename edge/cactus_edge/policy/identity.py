@@ -29,7 +29,7 @@ def remoteness(facts: Record, lost: Record, sef: Record) -> int:
 @inner
 def give_id(facts: Record, sefs: Sefs, k: int, p: Record) -> bool:
     """False when every id of a closed arena is in use."""
-    sef, best, least = sefs.rows[k], -1, 2 * ONE + p.t0
+    sef, best, least = sefs.rows[k], -1, 2 * ONE
     closed = 0 < facts.most_ids <= facts.last_id
     for other in range(len(sefs.rows)):
         lost = sefs.rows[other]

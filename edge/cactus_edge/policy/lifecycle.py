@@ -55,11 +55,16 @@ def keep_records(facts: Record, sefs: Sefs, p: Record) -> None:
             weight = min(max(rate * (sef.unseen + facts.elapsed) // facts.elapsed, ONE // sef.sightings), ONE)
             sef.course_x = towards(sef.course_x, (sef.x - sef.seen_x) * ONE // frames, weight)
             sef.course_y = towards(sef.course_y, (sef.y - sef.seen_y) * ONE // frames, weight)
-            sef.usual_peak, sef.flutter = towards(sef.usual_peak, sef.peak, weight), towards(sef.flutter, ONE - sef.match, weight)
+            sef.usual_peak, sef.flutter = (
+                towards(sef.usual_peak, sef.peak, weight),
+                towards(sef.flutter, ONE - sef.match, weight),
+            )
         for at in range(sefs.template.shape[2] if sef.covered < ONE // 8 or sef.sightings < 3 else 0):
             sefs.template[k, 1, at] = towards(sefs.template[k, 1, at], sefs.template[k, 0, at], max(rate // 2, young))
         sef.unseen, sef.seen_x, sef.seen_y, sef.sightings = 0, sef.x, sef.y, sef.sightings + 1
-        sef.travelled = max(sef.travelled, abs(sef.x - sef.start_x) * ONE // sef.width, abs(sef.y - sef.start_y) * ONE // sef.height)
+        sef.travelled = max(
+            sef.travelled, abs(sef.x - sef.start_x) * ONE // sef.width, abs(sef.y - sef.start_y) * ONE // sef.height
+        )
 
 
 @inner
@@ -71,7 +76,13 @@ def promote(facts: Record, sefs: Sefs, k: int, p: Record) -> None:
     elif sef.evidence >= p.confirm_at and sef.age >= PROBATION and sef.confidence >= p.report_at:
         if give_id(facts, sefs, k, p):
             sef.status = CONFIRMED
-    elif sef.status == TENTATIVE and tracks_anything(facts, p) and sef.sightings >= 4 and sef.evidence == 0 and not facts.most_ids:
+    elif (
+        sef.status == TENTATIVE
+        and tracks_anything(facts, p)
+        and sef.sightings >= 4
+        and sef.evidence == 0
+        and not facts.most_ids
+    ):
         facts.last_id += 1
         sef.status, sef.id = CLUTTER, facts.last_id
 
@@ -107,4 +118,8 @@ def judge(facts: Record, sefs: Sefs, questions: Questions, p: Record) -> None:
             sef.reported = sef.status == CONFIRMED and sef.confidence >= p.report_at
         else:
             patience = 1000 * p.coast_ms * (4 if sef.covered > ONE // 2 else 1)
-            sef.reported = sef.reported and sef.unseen <= min(patience, sef.sightings * facts.elapsed // 2) and sef.confidence >= p.report_at
+            sef.reported = (
+                sef.reported
+                and sef.unseen <= min(patience, sef.sightings * facts.elapsed // 2)
+                and sef.confidence >= p.report_at
+            )

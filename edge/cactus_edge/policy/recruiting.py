@@ -5,7 +5,6 @@ import numpy as np
 from cactus_edge.kernels.boxes import copy_box, cover, overlap
 from cactus_edge.kernels.compiler import inner, kernel
 from cactus_edge.kernels.fixed import ONE
-
 from cactus_edge.kernels.pmf import fill
 from cactus_edge.state import CLUTTER, CONFIRMED, IDLE, TENTATIVE, Array, Questions, Record, Sefs
 
@@ -34,7 +33,9 @@ def take_answers(facts: Record, sefs: Sefs, answers: Array, p: Record) -> None:
         sef.belief = answer.belief
         sure = answer.belief >= (p.seen_at if sef.unseen == 0 else p.recruit_at)
         sef.guided = p.feedback and sure and overlap(sef, answer) > ONE // 6
-        sef.seen = sef.guided or (tracks_anything(facts, p) and (sef.status != CONFIRMED or not p.feedback) and sef.peak > FAINTEST)
+        sef.seen = sef.guided or (
+            tracks_anything(facts, p) and (sef.status != CONFIRMED or not p.feedback) and sef.peak > FAINTEST
+        )
         if not sef.guided:
             copy_box(answer, sef)
     for index in range(facts.awake):

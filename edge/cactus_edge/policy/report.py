@@ -21,7 +21,12 @@ def report(facts: Record, sefs: Array, table: Array) -> int:
             place += other.status != IDLE and other.reported != 0 and other.id < sef.id
         row, x, y = table[place], sef.x + facts.shift_x, sef.y + facts.shift_y
         row[0], row[1], row[2], row[3] = sef.id, sef.label, sef.seen, sef.confidence
-        row[4], row[5], row[6], row[7] = x - sef.width // 2, y - sef.height // 2, x + sef.width // 2, y + sef.height // 2
+        row[4], row[5], row[6], row[7] = (
+            x - sef.width // 2,
+            y - sef.height // 2,
+            x + sef.width // 2,
+            y + sef.height // 2,
+        )
         row[8], row[9], row[10], row[11], row[12] = x, y, sef.length, sef.breadth, sef.angle
         row[13], row[14] = sef.course_x, sef.course_y
         count += 1

@@ -32,7 +32,9 @@ def unexplained_change(sums: Array, facts: Record, pyramid: Array, rows: Array) 
     for sef in rows:
         if claims(sef):
             left, right = (sef.x - sef.width // 2 + 256) >> 10, (sef.x + sef.width // 2 + 768) >> 10
-            for y in range(max((sef.y - sef.height // 2 + 256) >> 10, 0), min((sef.y + sef.height // 2 + 768) >> 10, len(sums) - 1)):
+            for y in range(
+                max((sef.y - sef.height // 2 + 256) >> 10, 0), min((sef.y + sef.height // 2 + 768) >> 10, len(sums) - 1)
+            ):
                 for x in range(max(left, 0), min(right, sums.shape[1] - 1)):
                     sums[y + 1, x + 1] >>= 3
     integrate(sums)
@@ -51,17 +53,32 @@ def filter_energy(sums: Array, facts: Record, pyramid: Array) -> None:
 def region(sums: Array, left: int, top: int, right: int, bottom: int) -> tuple[int, int]:
     """The sum and the area of the part that is in the picture."""
     rows, columns = sums.shape[0] - 1, sums.shape[1] - 1
-    left, right, top, bottom = clamp(left, 0, columns), clamp(right, 0, columns), clamp(top, 0, rows), clamp(bottom, 0, rows)
-    return sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left], (right - left) * (bottom - top)
+    left, right, top, bottom = (
+        clamp(left, 0, columns),
+        clamp(right, 0, columns),
+        clamp(top, 0, rows),
+        clamp(bottom, 0, rows),
+    )
+    return sums[bottom, right] - sums[top, right] - sums[bottom, left] + sums[top, left], (right - left) * (
+        bottom - top
+    )
 
 
 @inner
 def best_contrast(sums: Array, site: Record, surround: int) -> tuple[int, int, int]:
     """Among nine boxes centred in the site, the one whose mean most exceeds a Q12 share of its surround's."""
     across, down = max(site.columns, 3), max(site.rows, 3)
-    first_x, first_y, ring_x, ring_y = site.left - site.columns // 2, site.top - site.rows // 2, (site.columns + 1) // 2, (site.rows + 1) // 2
+    first_x, first_y, ring_x, ring_y = (
+        site.left - site.columns // 2,
+        site.top - site.rows // 2,
+        (site.columns + 1) // 2,
+        (site.rows + 1) // 2,
+    )
     best = best_x = best_y = 0
-    if region(sums, first_x, first_y, first_x + across + site.columns, first_y + down + site.rows)[0] < 4 * site.columns * site.rows:
+    if (
+        region(sums, first_x, first_y, first_x + across + site.columns, first_y + down + site.rows)[0]
+        < 4 * site.columns * site.rows
+    ):
         return 0, 0, 0
     for row in range(3):
         for column in range(3):
