@@ -12,10 +12,11 @@ import numpy as np
 from cactus_edge.errors import CactusError
 from cactus_edge.manifest import FORMAT_VERSION, Manifest, check_version
 from cactus_edge.model import Model
-from cactus_edge.network import Network
+from cactus_edge.network import CPU, Network
 from cactus_edge.state import BOX_OUTPUTS, FILTERS, grid_cells, patch_inputs, trait_inputs
 
 MANIFEST, FILTER_BANK, SCNN, ENSEMBLE = "manifest.json", "filters.int16", "scnn.onnx", "ensemble.onnx"
+SELF_TEST = "self-test.rec"
 BUILT_IN = Path(__file__).with_name("built-in.cactus")
 LARGEST = 256 << 20
 """Bytes, unpacked."""
@@ -25,11 +26,13 @@ LARGEST = 256 << 20
 class Bundle:
     manifest: Manifest
     model: Model
+    graphs: tuple[Network, Network]
+    self_test: bytes
     member_bytes: dict[str, int]
 
 
-def read_bundle(path: str | Path) -> Bundle:
-    """Check a bundle whole, and load it. Raises `CactusError` if it cannot be trusted."""
+def read_bundle(path: str | Path, provider: str = CPU) -> Bundle:
+    """Check a bundle whole, and load it on one of onnxruntime's providers. Raises `CactusError` if it is unsound."""
     path = Path(path)
     try:
         with zipfile.ZipFile(path) as archive:
@@ -38,11 +41,11 @@ def read_bundle(path: str | Path) -> Bundle:
             document = archive.read(MANIFEST)
             check_version(document, FORMAT_VERSION, path)
             manifest = msgspec.json.decode(document, type=Manifest)
-            members = {name: archive.read(name) for name in (FILTER_BANK, SCNN, ENSEMBLE)}
+            members = {name: archive.read(name) for name in (FILTER_BANK, SCNN, ENSEMBLE, SELF_TEST)}
         for name, content in members.items():
             if hashlib.sha256(content).hexdigest() != manifest.sha256.get(name):
                 raise ValueError(f"{name} does not match its checksum")
-        return Bundle(manifest, _model(manifest, members), {name: len(content) for name, content in members.items()})
+        return load_bundle(manifest, members, provider)
     except OSError as error:
         raise CactusError(f"{path}: cannot read the bundle: {error.strerror or error}") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError, msgspec.DecodeError) as error:
@@ -51,16 +54,18 @@ def read_bundle(path: str | Path) -> Bundle:
         ) from error
 
 
-def _model(manifest: Manifest, members: dict[str, bytes]) -> Model:
+def load_bundle(manifest: Manifest, members: dict[str, bytes], provider: str = CPU) -> Bundle:
     """The kernels trust the sizes that they are given, so each is checked against the others here."""
     parameters, classes = manifest.parameters, len(manifest.labels)
     channels, side = FILTERS + manifest.filter_count, manifest.filter_side
     if channels % 16:
         raise ValueError("the number of filters must be 8, 24, 40 or 56")
     filters = np.frombuffer(members[FILTER_BANK], "<i2").reshape(manifest.filter_count, side, side)
-    scnn, ensemble = Network(members[SCNN]), Network(members[ENSEMBLE])
+    scnn, ensemble = Network(members[SCNN], provider), Network(members[ENSEMBLE], provider)
     if scnn.outputs(patch_inputs(parameters, channels)) != classes + 1 + BOX_OUTPUTS:
         raise ValueError("the S-CNN does not fit the labels")
     if ensemble.outputs(trait_inputs(classes), grid_cells(parameters)[1]) % (classes + 1):
         raise ValueError("the SLFN ensemble does not fit the labels")
-    return Model(manifest.labels, parameters, filters, manifest.sizing.anchor_array(), scnn, ensemble)
+    model = Model(manifest.labels, parameters, filters, manifest.sizing.anchor_array(), scnn, ensemble)
+    sizes = {name: len(content) for name, content in members.items()}
+    return Bundle(manifest, model, (scnn, ensemble), members[SELF_TEST], sizes)

@@ -11,7 +11,7 @@ DOWN = ("y", "height", "grid_y", "cell_y", "pace_y", "course_y", "seen_y", "star
 def hand_over(old: State, new: State) -> None:
     """A SEF's grids scale with its box, so only its lengths change. A view of another shape keeps only its ids used."""
     before, facts = old.scene.facts, new.scene.facts
-    for name in ("last_id", "unserved", "moving"):
+    for name in ("last_id", "unserved", "moving", "relit"):
         facts[name] = before[name]
     for target, source in zip(new.sefs, old.sefs, strict=True):
         target[...] = source

@@ -7,13 +7,18 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
 import numpy as np
 import onnxruntime
 
+from cactus_edge.errors import CactusError
 from cactus_edge.state import Array
+
+CPU = "CPUExecutionProvider"
 
 
 class Network:
     """Maps uint8 rows to int32 rows in Q12. A graph that does not load or fit raises `ValueError`."""
 
-    def __init__(self, graph: bytes) -> None:
+    def __init__(self, graph: bytes, provider: str = CPU) -> None:
+        if provider not in (offered := onnxruntime.get_available_providers()):
+            raise CactusError(f"this onnxruntime has no provider {provider!r}; it has {', '.join(offered)}")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_mem_pattern = False  # it would keep a plan for each number of rows
@@ -21,10 +26,13 @@ class Network:
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
         options.log_severity_level = 4
         try:
-            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], enable_fallback=0)
+            self._session = onnxruntime.InferenceSession(
+                graph, options, list(dict.fromkeys([provider, CPU])), enable_fallback=0
+            )
         except Exception as error:  # onnxruntime's errors have no narrower base
             raise ValueError("onnxruntime cannot load one of its graphs") from error
         self._inputs = [entry.name for entry in self._session.get_inputs()]
+        self.widths: list[int] = [entry.shape[-1] if entry.shape else 0 for entry in self._session.get_inputs()]
 
     def __call__(self, *inputs: Array) -> Array:
         scores = self._session.run(["scores"], dict(zip(self._inputs, inputs, strict=True)))[0]
@@ -35,6 +43,8 @@ class Network:
     def outputs(self, *widths: int) -> int:
         """The width of the output for inputs of these widths."""
         try:
+            if list(widths) != self.widths:
+                raise ValueError
             scores = self(*(np.zeros((2, width), np.uint8) for width in widths))
         except Exception as error:
             raise ValueError("a graph does not fit the parameters") from error

@@ -12,13 +12,14 @@ from cactus_edge.engine import Engine
 from cactus_edge.errors import CactusError
 from cactus_edge.handover import hand_over
 from cactus_edge.kernels.fixed import ONE, PIXEL
+from cactus_edge.media.frames import ASSUMED_FPS
+from cactus_edge.media.recording import Options
 from cactus_edge.policy.report import COLUMNS, report
 from cactus_edge.scale import WorkingScale
 from cactus_edge.stages import Stages
-from cactus_edge.state import CAMERA_MOVES, Array
+from cactus_edge.state import CAMERA_MOVES, IDLE, Array
 from cactus_edge.tracks import Tracks
 
-ASSUMED_FPS = 25
 LARGEST_SIDE = 16384
 CLUTTER_LABEL = "clutter"
 WARNING_INTERVAL = 600_000_000
@@ -57,8 +58,9 @@ class Tracker:
         _require("max_objects", max_objects, 1, sefs - 1)
         self.labels = self.bundle.manifest.labels + (CLUTTER_LABEL,) * everything
         """The classes' names, which `Tracks.class_id` indexes."""
+        self.options = Options(fps, object_size, everything, max_objects)
         self.engine: Engine | None = None
-        self._threads, self._stages, self._everything, self._most_ids = threads, stages, everything, max_objects or 0
+        self._threads, self._stages = threads, stages
         self._scale = WorkingScale(self.bundle.manifest.sizing, object_size)
         self._period, self._rate_known = round(1e6 / (fps or ASSUMED_FPS)), fps is not None
         self._shape: tuple[int, ...] = ()
@@ -87,6 +89,25 @@ class Tracker:
             seen=rows[:, 2] != 0,
         )
 
+    def warm_up(self) -> None:
+        """Compile or load every kernel now, so that no frame has to wait. It runs the bundle's self-test."""
+        from cactus_edge.self_test import run_self_test
+
+        run_self_test(self.bundle)
+
+    @property
+    def live_ids(self) -> set[int]:
+        """The ids that may still be reported. One that is missing from a frame's tracks may only be hidden."""
+        if self.engine is None:
+            return set()
+        rows = self.engine.state.sefs.rows
+        return set(rows["id"][rows["status"] != IDLE].tolist()) - {0}
+
+    @property
+    def relit(self) -> int:
+        """How often the light has changed suddenly."""
+        return int(self.engine.facts["relit"]) if self.engine else 0
+
     @property
     def camera_moving(self) -> bool:
         """Whether the view has kept shifting lately. Tracks are not to be trusted then."""
@@ -110,7 +131,8 @@ class Tracker:
         old, self._size = self.engine, self._scale.canvas_size(width, height)
         if old is None or self._size != (old.facts["width"], old.facts["height"]):
             self.engine = Engine(self.bundle.model, *self._size, self._period, self._threads, self._stages)
-            self.engine.facts["everything"], self.engine.facts["most_ids"] = self._everything, self._most_ids
+            facts = self.engine.facts
+            facts["everything"], facts["most_ids"] = self.options.everything, self.options.max_objects or 0
             if old:
                 hand_over(old.state, self.engine.state)
         x, y = (pixels / PIXEL for pixels in pixel_size((width, height), self._size))

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import msgspec
 
-from cactus_edge.bundle import ENSEMBLE, FILTER_BANK, MANIFEST, SCNN, read_bundle
+from cactus_edge.bundle import ENSEMBLE, FILTER_BANK, MANIFEST, SCNN, SELF_TEST, load_bundle, read_bundle
 from cactus_edge.errors import CactusError
 from cactus_edge.files import atomic
 from cactus_edge.manifest import FORMAT_VERSION, Manifest
+from cactus_edge.self_test import run_self_test
 from cactus_export.filters import fold_filters
 from cactus_export.graphs import ensemble_graph, scnn_graph
+from cactus_export.self_test import make_self_test
 from cactus_export.weights import load_weights
 
 
@@ -43,8 +45,10 @@ def export_bundle(weights_file: Path, output: Path) -> None:
         filter_side=filters.shape[1],
         origin=weights.origin,
         weights_sha256=hashlib.sha256(weights_file.read_bytes()).hexdigest(),
-        sha256={name: hashlib.sha256(content).hexdigest() for name, content in members.items()},
+        sha256={},
     )
+    members[SELF_TEST] = make_self_test(load_bundle(manifest, {**members, SELF_TEST: b""}))
+    manifest.sha256.update({name: hashlib.sha256(content).hexdigest() for name, content in members.items()})
     with atomic(output) as temporary:
         write_zip(temporary, {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)), **members})
-        read_bundle(temporary)
+        run_self_test(read_bundle(temporary))

@@ -8,6 +8,7 @@ from pathlib import Path
 from cactus_edge.errors import CactusError
 from cactus_edge.media.frames import Frame, Source
 from cactus_edge.media.image_folder import ImageFolder
+from cactus_edge.media.recording import SUFFIX, Recording
 from cactus_edge.media.video_file import VideoFile
 
 __all__ = ["Frame", "Source", "open_source"]
@@ -26,6 +27,11 @@ def open_source(path: str | Path, frames: range | None = None, fps: float | None
         raise ValueError(f"{frames} is not a run of frame numbers from 1")
     if path.is_dir():
         yield ImageFolder(path, frames, fps)
+    elif path.is_file() and path.suffix.lower() == SUFFIX:
+        if fps:
+            raise CactusError(f"{path}: a recording keeps its own times, so --fps cannot be used with it")
+        with closing(Recording(path, path, frames)) as recording:
+            yield recording
     elif path.is_file():
         with closing(VideoFile(path, frames, fps)) as video:
             yield video
