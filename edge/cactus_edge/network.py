@@ -26,9 +26,7 @@ class Network:
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
         options.log_severity_level = 4
         try:
-            self._session = onnxruntime.InferenceSession(
-                graph, options, list(dict.fromkeys([provider, CPU])), enable_fallback=0
-            )
+            self._session = onnxruntime.InferenceSession(graph, options, [provider], enable_fallback=0)
         except Exception as error:  # onnxruntime's errors have no narrower base
             raise ValueError("onnxruntime cannot load one of its graphs") from error
         self._inputs = [entry.name for entry in self._session.get_inputs()]
