@@ -2,6 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
+from filelock import FileLock
+
+from cactus_edge.cli import main
 
 
 @pytest.fixture(scope="session")
@@ -12,3 +16,41 @@ def shared():
         missing = pytest.fail if os.environ.get("CI") else pytest.skip
         missing("needs the public test footage in ../shared, beside the checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """Runs `cactus ARGUMENTS -o NAME` once for all the tests, in whichever process asks first."""
+    folder = tmp_path_factory.getbasetemp()
+    folder = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+
+    def make(name, *arguments):
+        with FileLock(folder / f"{name}.lock"):
+            if not (folder / name).exists():
+                result = CliRunner().invoke(main, [*map(str, arguments), "-o", str(folder / name)])
+                assert result.exit_code == 0, result.output
+        return folder / name
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def pets(shared):
+    return shared / "data/clips/pets09-s2l1"
+
+
+@pytest.fixture(scope="session")
+def pets_bundle(trained, pets):
+    return trained("pets.cactus", "train", pets, "--frames", "1-400")
+
+
+@pytest.fixture(scope="session")
+def demo_folder(trained):
+    """What `cactus demo` leaves. Its street.cactus knows cars, people and cyclists."""
+    return trained("demo", "demo")
+
+
+@pytest.fixture(scope="session")
+def full():
+    """Whether to run the long form of a check, as `make soak` does."""
+    return bool(os.environ.get("CACTUS_SOAK"))

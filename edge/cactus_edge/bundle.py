@@ -13,7 +13,7 @@ from cactus_edge.errors import CactusError
 from cactus_edge.manifest import FORMAT_VERSION, Manifest, check_version
 from cactus_edge.model import Model
 from cactus_edge.network import CPU, Network
-from cactus_edge.state import BOX_OUTPUTS, FILTERS, grid_cells, patch_inputs, trait_inputs
+from cactus_edge.state import BOX_OUTPUTS, FILTERS, SLFNS, grid_cells, patch_inputs, trait_inputs
 
 MANIFEST, FILTER_BANK, SCNN, ENSEMBLE = "manifest.json", "filters.int16", "scnn.onnx", "ensemble.onnx"
 SELF_TEST = "self-test.rec"
@@ -64,7 +64,7 @@ def load_bundle(manifest: Manifest, members: dict[str, bytes], provider: str = C
     scnn, ensemble = Network(members[SCNN], provider), Network(members[ENSEMBLE], provider)
     if scnn.outputs(patch_inputs(parameters, channels)) != classes + 1 + BOX_OUTPUTS:
         raise ValueError("the S-CNN does not fit the labels")
-    if ensemble.outputs(trait_inputs(classes), grid_cells(parameters)[1]) % (classes + 1):
+    if ensemble.outputs(trait_inputs(classes), grid_cells(parameters)[1]) != SLFNS * (classes + 1):
         raise ValueError("the SLFN ensemble does not fit the labels")
     model = Model(manifest.labels, parameters, filters, manifest.sizing.anchor_array(), scnn, ensemble)
     sizes = {name: len(content) for name, content in members.items()}

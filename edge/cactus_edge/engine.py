@@ -2,26 +2,22 @@
 
 from math import isqrt
 
+import numpy as np
+
 from cactus_edge.canvas import Canvas
+from cactus_edge.kernels.compiler import bind
 from cactus_edge.kernels.features import choose_tiles
 from cactus_edge.model import Model
-from cactus_edge.policy import asking, clock, lifecycle, recruiting, search
+from cactus_edge.policy import asking, clock, lifecycle, recruiting, report, search
 from cactus_edge.stages import Stages
-from cactus_edge.state import new_state
+from cactus_edge.state import Array, new_state
+
+MOST_DOZED = 4
+"""Frames in a row."""
 
 
 class Engine:
     """The policy, written once, over stages that can be replaced."""
-
-    def __init__(
-        self, model: Model, width: int, height: int, period: int, threads: int = 1, stages: type[Stages] = Stages
-    ) -> None:
-        """`period` is the usual time between frames, in microseconds."""
-        state = new_state(width, height, model.parameters, model.filters, model.anchors, len(model.labels))
-        self.stages = stages(model, state, threads)
-        self.state, self.facts, self.p = self.stages.state, self.stages.facts, self.stages.p
-        self.period = period
-        self._longest_gap, self._velocity_cell = int(self.p["longest_gap"]), int(self.p["velocity_cell"])
 
     def step(self, canvas: Canvas, elapsed: int) -> None:
         self.see(canvas, elapsed)
@@ -29,16 +25,13 @@ class Engine:
         self.what()
 
     def see(self, canvas: Canvas, elapsed: int) -> None:
-        stages, (scene, features, _, sefs, _, _) = self.stages, self.state
-        elapsed = min(max(elapsed, self.period // 8, 1), self._longest_gap * self.period >> 12)
-        self.facts["elapsed"], self.facts["gap"] = elapsed, (elapsed << 12) // self.period
-        self.facts["velocity_cell"] = self._velocity_cell * isqrt(min(max(self.period, 15_000), 100_000) * 10) // 1000
-        clock.guard(scene, sefs)
-        stages.steady(canvas)
-        stages.subtract_background()
-        choose_tiles(scene, features, self.p)
-        clock.wake(scene, features, sefs)
-        stages.draw_features()
+        self._keep_time(elapsed)
+        self._guard()
+        self.stages.steady(canvas)
+        self.stages.subtract_background()
+        self._choose_tiles()
+        self._wake()
+        self.stages.draw_features()
 
     def where(self) -> None:
         if self.facts["awake"]:
@@ -46,22 +39,66 @@ class Engine:
             self.stages.locate()
 
     def what(self) -> None:
-        stages, facts, p, (_, features, sites, sefs, _, questions) = self.stages, self.facts, self.p, self.state
-        asking.ask(facts, sefs, sites, search.survey_sites(facts, features, sefs, sites, p), questions, p)
+        self.ask()
         self._answer()
-        asking.ask_again(facts, sefs, questions, p)
+        self._ask_again()
         self._answer()
-        recruiting.recruit(facts, sefs, questions, p)
-        if not facts["awake"]:
+        self._recruit()
+        if not self.facts["awake"]:
             return
-        stages.learn()
-        lifecycle.keep_records(facts, sefs, p)
-        stages.describe()
-        if p["ensemble"]:
-            stages.classify()
-        lifecycle.judge(facts, sefs, questions, p)
+        self.stages.learn()
+        self._keep_records()
+        self.stages.describe()
+        if self.parameters.ensemble:
+            self.stages.classify()
+        self._judge()
+
+    def __init__(
+        self, model: Model, width: int, height: int, period: int, threads: int = 1, stages: type[Stages] = Stages
+    ) -> None:
+        """`period` is the usual time between frames, in microseconds."""
+        self.state = new_state(width, height, model.parameters, model.filters, model.anchors, len(model.labels))
+        self.stages, self.parameters, self.period = stages(model, self.state, threads), model.parameters, period
+        scene, features, sites, sefs, _, questions = self.state
+        self.facts, self.p = facts, p = scene.facts, self.stages.p
+        self._longest_gap, self._velocity_cell = int(p["longest_gap"]), int(p["velocity_cell"])
+        self._table = np.zeros((len(sefs.rows), report.COLUMNS), np.int64)
+        self._guard = bind(clock.guard, scene, sefs.rows)
+        self._choose_tiles = bind(choose_tiles, scene, features, p)
+        self._wake = bind(clock.wake, scene, features, sefs)
+        self._survey = bind(search.survey_sites, facts, features, sefs.rows, sites, p)
+        self._ask = bind(asking.ask, facts, sefs, sites, questions, p)
+        self._ask_again = bind(asking.ask_again, facts, sefs, questions, p)
+        self._recruit = bind(recruiting.recruit, facts, sefs, questions, p)
+        self._keep_records = bind(lifecycle.keep_records, facts, sefs, p)
+        self._judge = bind(lifecycle.judge, facts, sefs, questions, p)
+        self._report = bind(report.report, facts, sefs.rows, p, self._table)
+
+    def dozes(self, elapsed: int) -> bool:
+        """Whether to pass over a frame, since the last showed a still scene and is fresh."""
+        facts = self.facts
+        if facts["stirred"] or facts["awake"] or facts["settled"] < asking.EAGER:
+            return False
+        if (dozed := facts["dozed"] + elapsed) >= 1000 * self.parameters.doze_ms or dozed > MOST_DOZED * self.period:
+            return False
+        facts["dozed"] = dozed
+        return True
+
+    def reported(self) -> Array:
+        """A row for each track; the next call overwrites them."""
+        return self._table[: self._report()]
+
+    def ask(self) -> None:
+        self._survey()
+        self._ask()
 
     def _answer(self) -> None:
         if self.facts["asked"] > self.facts["answered"]:
             self.stages.cut_patches()
             self.stages.answer()
+
+    def _keep_time(self, elapsed: int) -> None:
+        facts, period = self.facts, self.period
+        elapsed = min(max(elapsed + int(facts["dozed"]), period // 8, 1), self._longest_gap * period >> 12)
+        facts["elapsed"], facts["gap"], facts["dozed"] = elapsed, (elapsed << 12) // period, 0
+        facts["velocity_cell"] = self._velocity_cell * isqrt(min(max(period, 15_000), 100_000) * 10) // 1000

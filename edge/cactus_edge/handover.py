@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cactus_edge.state import BORDER, IDLE, State
+from cactus_edge.state import BORDER, IDLE, UNSETTLED, State
 
 ACROSS = ("x", "width", "grid_x", "cell_x", "pace_x", "course_x", "seen_x", "start_x")
 DOWN = ("y", "height", "grid_y", "cell_y", "pace_y", "course_y", "seen_y", "start_y")
@@ -36,4 +36,4 @@ def hand_over(old: State, new: State) -> None:
     )
     for name in ("background", "noise", "moved_from"):
         getattr(new.scene, name)[...] = getattr(old.scene, name)[..., *nearest]
-    facts["frames"], facts["settled"] = 1, min(before["settled"], 300_000)
+    facts["frames"], facts["settled"] = 1, min(before["settled"], UNSETTLED)

@@ -21,14 +21,14 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # Sizes, which fix the state and the ceiling of work.
     sefs: Annotated[int, Meta(ge=1, le=512)] = 128
     """K. An idle SEF costs memory but no time."""
-    glances: Annotated[int, Meta(ge=1, le=256)] = 24
+    glances: Annotated[int, Meta(ge=1, le=256)] = 16
     """The most places without a SEF that the S-CNN is asked about in one frame."""
     still_glances: Count = 6
     """Of those, the most where nothing has changed. They find what hovers, or was there from the start."""
-    reach: Annotated[int, Meta(ge=2, le=24)] = 7
-    """Cells from the centre of a position or velocity PMF to its edge. 15 cells are two SIMD values."""
+    reach: Annotated[int, Meta(ge=2, le=24)] = 6
+    """Cells from the centre of a position or velocity PMF to its edge: a little over half a box."""
     shape_reach: Annotated[int, Meta(ge=2, le=40)] = 7
-    """The same for a shape."""
+    """The same for a shape. 15 cells are two SIMD values."""
     cells_per_box: Annotated[int, Meta(ge=2, le=80)] = 10
     """A SEF's cells scale with its box, so that one window size fits any object."""
     bin_bits: Annotated[int, Meta(ge=2, le=6)] = 4
@@ -51,6 +51,9 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Time constant of each cell's noise level."""
     redraw_ms: Milliseconds = 1000
     """Unchanged tiles have their features redrawn this often."""
+
+    doze_ms: Annotated[int, Meta(ge=0, le=1000)] = 70
+    """While nothing stirs, frames that come sooner than this are passed over."""
 
     # Where.
     longest_gap: Positive = 6.0
@@ -100,8 +103,15 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """A track unseen for longer ends."""
     same_at: Share = 0.5
     """The overlap (IoU) at which two answers are one object."""
+    clipped: bool = True
+    """Whether boxes stop at the picture's edge. Training follows the labels in this."""
+    part_at: Share = 0.7
+    part_below: Share = 0.35
+    """A SEF with more of its box in another track's, and less than this of that one's area, may be on a part of it."""
     urge_at: Amount = 0.3
     """Saliency that a place must have summed, since it was last asked about, to earn a glance."""
+    moving_only: bool = False
+    """Whether all that has never moved is clutter. A bundle that has not seen the scene cannot tell by looks."""
     static_weight: Share = 0.1
     """What contrast in filter energy counts for in that sum, beside change."""
 

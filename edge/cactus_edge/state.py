@@ -25,13 +25,16 @@ CHANGE, HISTORY, GREY, BLUE, RED, BRIGHTER, EDGE_GAIN, EDGE_LOSS, FILTERS = rang
 """The channels of a feature map. The CRBM filters' energies start at FILTERS."""
 CLAIMED, INSIDE = BLUE, RED
 """The S-CNN is given no colour. A patch has other SEFs' claims, and the picture's extent, in its place."""
-PLACE = 3
-"""Inputs after a patch's pools, for its width, its height and the background's age."""
+BOX_WIDTH, BOX_HEIGHT, BACKGROUND_AGE, MIRRORED, BACKWARDS = range(5)
+"""The channels of one more pool, which holds facts about the patch. Only training sets the last two."""
 
 IDLE, TENTATIVE, CONFIRMED, CLUTTER = range(4)
 
 CAMERA_MOVES = 25_000_000
 """The value of `moving` that one knock cannot reach."""
+
+UNSETTLED = 300_000
+"""Microseconds: the age that a background is given after an upset, so that it learns quickly for a while."""
 
 PRIOR_SIDE = 7
 """Cells along the side of A0 and R0."""
@@ -39,7 +42,8 @@ BANDS = 5
 
 BOX_OUTPUTS = 6
 """After the S-CNN's class scores: two offsets, two log sizes, and the error it expects in each pair."""
-TRAITS = 13
+SLFNS = 7
+TRAITS = 14
 """State variables that the SLFN ensemble gets beside the S-CNN's opinion."""
 
 
@@ -57,13 +61,14 @@ FACTS = _fields(
     "settled "  # microseconds since the background was started or relit
     "redrawn "  # Q12: the tile that the rotation has reached
     "shift_x shift_y "  # Q8: where the camera's shake has put the background in the frame
-    "jolt_x jolt_y "  # Q8: the shift that was given up in this frame, when the background started again
-    "misfits "  # frames in a row in which the landmarks were not found
+    "jolt_x jolt_y "  # Q8: the shift that was given up in this frame, when the camera was found to have moved
+    "fit misfits "  # Q8 levels: the landmarks' mismatch; frames in a row in which they were not found
     "moving "  # microseconds: rises when the camera is found to have moved, and runs down while it stands
     "relit "  # times that the light has changed suddenly
     "last_id unserved "  # ids given; objects that found no idle SEF
     "everything most_ids "  # the user's options
-    "awake "  # the length of `Sefs.awake`
+    "stirred dozed "  # tiles in which something has changed; microseconds of frames passed over since
+    "awake ranked "  # the lengths of `Sefs.awake` and `Search.ranked`
     "answered asked "  # the questions of this frame that have been answered, and all of them
 )
 
@@ -81,7 +86,8 @@ SEF = _fields(
     "belief record evidence "  # Q12: the S-CNN's belief in an object; its running mean; its sum beyond a half
     "confidence reported "  # Q12: the SLFN ensemble's belief; whether it is among the tracks
     "changed "  # Q8: the mean of the change map under its shape
-    "covered "  # Q12: the share of its box that other tracks cover
+    "covered in_view "  # Q12: the shares of its box that other tracks cover, and that are in the picture
+    "freedom "  # microseconds seen on its own, less those seen inside a larger track of its class
     "peak usual_peak "  # Q12: of X_m, as a share of a perfect match; its running mean
     "match energy flutter "  # Q12: rho of Eqn. 22; the sum of X_s squared; the running mean of 1 - rho
     "length breadth angle "  # the oriented box: Q8, Q8, and Q8 degrees
@@ -192,13 +198,17 @@ class Questions(NamedTuple):
 
     rows: Array
     patches: Array
-    """uint8 (question, pool x channel + PLACE)."""
+    """uint8 (question, pool x channel)."""
+    scores: Array
+    """int32 Q12 (question, output): the S-CNN's."""
     opinions: Array
     """int32 Q12 (question, class): the softmax of the S-CNN's scores."""
     traits: Array
     """uint8 (awake SEF, feature): opinions and state variables, then their products in pairs. 128 is zero."""
     shapes: Array
     """uint8 (awake SEF, cell)."""
+    verdicts: Array
+    """int32 Q12 (awake SEF, SLFN x class): the ensemble's scores."""
 
 
 class Search(NamedTuple):
@@ -293,7 +303,7 @@ def new_sefs(facts: Record, parameters: Parameters) -> Sefs:
 
 
 def patch_inputs(parameters: Parameters, channels: int) -> int:
-    return parameters.grid**2 * channels + PLACE
+    return (parameters.grid**2 + 1) * channels
 
 
 def trait_inputs(classes: int) -> int:
@@ -306,6 +316,8 @@ def new_questions(facts: Record, parameters: Parameters) -> Questions:
     return Questions(
         rows=np.zeros(most, QUESTION),
         patches=np.zeros((most, patch_inputs(parameters, facts["channels"])), np.uint8),
+        scores=np.zeros((most, facts["classes"] + 1 + BOX_OUTPUTS), np.int32),
+        verdicts=np.zeros((parameters.sefs, SLFNS * (facts["classes"] + 1)), np.int32),
         opinions=np.zeros((most, facts["classes"] + 1), np.int32),
         traits=np.zeros((parameters.sefs, trait_inputs(facts["classes"])), np.uint8),
         shapes=np.zeros((parameters.sefs, grid_cells(parameters)[1]), np.uint8),

@@ -14,7 +14,6 @@ from cactus_edge.handover import hand_over
 from cactus_edge.kernels.fixed import ONE, PIXEL
 from cactus_edge.media.frames import ASSUMED_FPS
 from cactus_edge.media.recording import Options
-from cactus_edge.policy.report import COLUMNS, report
 from cactus_edge.scale import WorkingScale
 from cactus_edge.stages import Stages
 from cactus_edge.state import CAMERA_MOVES, IDLE, Array
@@ -64,7 +63,6 @@ class Tracker:
         self._scale = WorkingScale(self.bundle.manifest.sizing, object_size)
         self._period, self._rate_known = round(1e6 / (fps or ASSUMED_FPS)), fps is not None
         self._shape: tuple[int, ...] = ()
-        self._table = np.zeros((sefs, COLUMNS), np.int64)
         self._last: int | None = None
         self._footage = self._unserved = 0
         self._warned: dict[str, int] = {}
@@ -74,8 +72,9 @@ class Tracker:
         _check_frame(frame)
         elapsed = self._elapsed(timestamp)
         engine = self._engine_for(frame)
-        engine.step(to_canvas(frame, *self._size), elapsed)
-        rows = self._table[: report(engine.facts, engine.state.sefs.rows, self._table)]
+        if not engine.dozes(elapsed):
+            engine.step(to_canvas(frame, *self._size), elapsed)
+        rows = engine.reported()
         self._scale.watch(rows, elapsed)
         self._warn_of_trouble(engine)
         values = rows * self._units
@@ -146,7 +145,7 @@ class Tracker:
         if engine.facts["unserved"] > self._unserved:
             self._unserved = engine.facts["unserved"]
             self._warn(
-                f"there are more objects than the bundle's {len(self._table)} SEFs; newcomers wait for a free one"
+                f"there are more objects than the bundle's {engine.parameters.sefs} SEFs; newcomers wait for a free one"
             )
 
     def _warn(self, message: str) -> None:

@@ -22,7 +22,7 @@ def _fold(net: Net) -> Layer:
     """The first layer, on raw inputs."""
     first = net.layers[0]
     weight = first.weight / net.spread[:, None]
-    return Layer(weight, first.bias - net.mean @ weight, first.activation, first.ceiling)
+    return Layer(weight, first.bias - net.mean @ weight, first.activation, first.ceiling, first.taps)
 
 
 class _Graph:
@@ -98,10 +98,20 @@ def _int32(value: int | np.ndarray) -> np.ndarray:
 def scnn_graph(net: Net, classes: int) -> bytes:
     """The S-CNN's second stage: patches to scores, with the class scores in bits."""
     graph = _Graph()
-    value, units, usual = graph.input("patches", len(net.mean)), np.ones(len(net.mean)), net.mean
-    for layer in (_fold(net), *net.layers[1:-1]):
-        value, units = graph.hidden(value, layer, units, usual, digits=1)
-        usual = np.zeros(len(units))
+    first = _fold(net)
+    places = np.max(first.taps) + 1 if first.taps else 1
+    units = np.ones(len(net.mean) // len(first.taps[0]) if first.taps else len(net.mean))
+    value = graph.input("patches", int(places) * len(units))
+    for layer in (first, *net.layers[1:-1]):
+        width = len(layer.weight)
+        if layer.taps:
+            value = graph.add("Reshape", value, np.array([-1, places, len(units)]))
+            value = graph.add("Gather", value, np.ravel(layer.taps), axis=1)
+        if places > 1:
+            value = graph.add("Reshape", value, np.array([-1, width]))
+        usual = net.mean if layer is first else np.zeros(width)
+        value, units = graph.hidden(value, layer, np.resize(units, width), usual, digits=1)
+        places = len(layer.taps)
     last = net.layers[-1]
     to_bits = np.where(np.arange(len(last.bias)) <= classes, np.log2(np.e), 1)
     graph.scores(value, last.weight * units[:, None] * to_bits, last.bias * to_bits)

@@ -23,10 +23,12 @@ class Layer(msgspec.Struct):
     activation: Literal["relu", "logistic", "linear"]
     ceiling: np.ndarray
     """(unit,): the largest activation that the 8-bit form must hold."""
+    taps: list[list[int]] = []
+    """For a layer that slides over a grid: the places of the grid that it reads at each stop."""
 
 
 class Net(msgspec.Struct):
-    """Layers on `(input - mean) / spread`, where the input counts from 0 to 255."""
+    """Layers, of which the first sees `(input - mean) / spread`. The input counts from 0 to 255."""
 
     mean: np.ndarray
     spread: np.ndarray

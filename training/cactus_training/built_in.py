@@ -6,13 +6,12 @@ It learns from generated scenes and from CC0 footage alone, so that it can ship 
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import click
+import cv2
 import numpy as np
 
 from cactus_edge.bundle import BUILT_IN
-from cactus_edge.files import atomic
 from cactus_edge.manifest import Sizing
 from cactus_edge.media.frames import Frame
 from cactus_edge.parameters import Parameters
@@ -21,7 +20,7 @@ from cactus_sim.scenes import varied
 from cactus_training.clips import Clip, load_clips
 from cactus_training.footage import IGNORED, Reel, load_reels, make_still
 from cactus_training.labels import UNNAMED
-from cactus_training.recipe import Effort, learn
+from cactus_training.recipe import BUILT_IN_WEIGHTS, Effort, learn
 from cactus_training.train import save
 
 SCENES = 300
@@ -31,14 +30,20 @@ SIZING = Sizing(
     anchors=((12, 12), (12, 28), (24, 20), (22, 52), (46, 36), (72, 72)),
     automatic=True,
 )
-EFFORT = Effort()
+PARAMETERS = Parameters(moving_only=True, recruit_at=0.85, seen_at=0.55, part_at=0.2)
+"""It asks for more belief than a trained bundle does, since every scene is strange to it."""
+EFFORT = Effort(frames=3600, examples=70_000, steps=2400, pace=1, filter_steps=800, filter_rate=0.3)
 
 
 def generated_reel(seed: int) -> Reel:
-    scene = varied(seed)
+    scene = replace(varied(seed), least_inside=0.12)
     pixels, stills = scene.size[0] * scene.size[1], []
+    # Drawn scenes are flatter than filmed ones.
+    contrast, middle = np.random.default_rng(seed).uniform(1, 2.2), scene.backdrop.mean()
+    tones = np.rint(128 + 127 * np.tanh((contrast * (np.arange(256) - middle) + middle - 128) / 127))
     for index, shot in enumerate(scene):
-        classes = np.where(shot.visible > 0.3, 0, IGNORED)
+        classes = np.where(shot.visible > 0.4, 0, IGNORED)
+        shot = shot._replace(image=cv2.LUT(shot.image, tones.astype(np.uint8)))
         stills.append(make_still(Frame(index + 1, index / scene.fps, shot.image), pixels, shot.xyxy, classes, shot.ids))
     return Reel(stills, round(1e6 / scene.fps))
 
@@ -54,11 +59,9 @@ def main(footage: Path) -> None:
     with ProcessPoolExecutor() as pool:
         reels = list(progress(pool.map(generated_reel, range(SCENES)), "Drawing", SCENES, "scene"))
         reels += pool.map(filmed_reel, load_clips([footage]))
-    weights = learn(reels, UNNAMED, SIZING, Parameters(), 0, EFFORT)
+    weights = learn(reels, UNNAMED, SIZING, PARAMETERS, 0, EFFORT, None)
     weights.origin["footage"] = "generated scenes, and Svanstrom, Alonso-Fernandez and Englund's thermal video (CC0)"
-    with TemporaryDirectory() as folder, atomic(BUILT_IN) as temporary:
-        save(weights, Path(folder, BUILT_IN.name))
-        temporary.write_bytes(Path(folder, BUILT_IN.name).read_bytes())
+    save(weights, BUILT_IN, BUILT_IN_WEIGHTS)
 
 
 if __name__ == "__main__":

@@ -31,6 +31,8 @@ class Still(NamedTuple):
     ids: Array
     travelled: Array = np.empty(0)
     """In boxes: the farthest that each object has been from where a take first showed it."""
+    mirrored: bool = False
+    backwards: bool = False
 
 
 @dataclass(frozen=True)

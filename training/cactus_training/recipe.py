@@ -5,24 +5,26 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import msgspec
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from cactus_edge.manifest import Sizing
 from cactus_edge.model import Model
 from cactus_edge.network import Network
 from cactus_edge.parameters import Parameters
 from cactus_edge.progress import progress
-from cactus_edge.state import FILTERS
 from cactus_export.filters import fold_filters
 from cactus_export.graphs import scnn_graph
 from cactus_export.weights import Weights
 from cactus_training import crbm, examples, slfn
 from cactus_training.footage import Reel, count_stills
-from cactus_training.scnn import Learner
+from cactus_training.scnn import Learner, for_classes, new_net
 from cactus_training.takes import Take, plan_takes
 
+BUILT_IN_WEIGHTS = Path(__file__).with_name("built-in.weights.npz")
 FILTER_COUNT, FILTER_SIDE = 8, 6
 """One SIMD value of filters; with the whitening they are 8x8, four cells wide."""
 GAIN = 16.0
@@ -35,9 +37,12 @@ class Effort:
 
     frames: int = 3000
     """Of takes, for jittered examples. Half as many again are tracked for mistakes, and for the ensemble."""
-    examples: int = 100_000
-    steps: int = 3000
-    hidden: tuple[int, ...] = (128, 64)
+    examples: int = 80_000
+    steps: int = 5000
+    pace: float = 1
+    """The share of the full learning rate to start at."""
+    filter_steps: int = 200
+    filter_rate: float = 0.03
 
 
 BASE_FRAMES = 1200
@@ -54,31 +59,44 @@ def _gather(work: Callable[[Take], examples.Table], takes: list[Take], descripti
 
 
 def learn(
-    reels: list[Reel], labels: tuple[str, ...], sizing: Sizing, parameters: Parameters, seed: int, effort: Effort
+    reels: list[Reel],
+    labels: tuple[str, ...],
+    sizing: Sizing,
+    parameters: Parameters,
+    seed: int,
+    effort: Effort,
+    start: Weights | None,
 ) -> Weights:
-    rng = np.random.default_rng(seed)
-    growth = np.clip((count_stills(reels) / BASE_FRAMES) ** 0.5, 1, MOST_GROWTH)
-    frames, steps = round(effort.frames * growth), round(effort.steps * growth)
+    """Go on from the filters and S-CNN of `start`, which has one class, or else from noise."""
+    with threadpool_limits(1):  # more would make the sums depend on the machine's cores
+        rng = np.random.default_rng(seed)
+        growth = np.clip((count_stills(reels) / BASE_FRAMES) ** 0.5, 1, MOST_GROWTH)
+        frames, steps = round(effort.frames * growth), round(effort.steps * growth)
 
-    crops, whitening = crbm.whitened_crops(reels, rng)
-    filters = crbm.learn_filters(crops, FILTER_COUNT, FILTER_SIDE, rng)
-    alone = msgspec.structs.replace(parameters, ensemble=False)
-    model = Model(labels, alone, fold_filters(whitening, filters, GAIN), sizing.anchor_array(), _untrained, _untrained)
+        crops, whitening = crbm.whitened_crops(reels, rng)
+        filters = start.filters if start else rng.normal(0, 0.03, (FILTER_COUNT, FILTER_SIDE, FILTER_SIDE))
+        filters = crbm.learn_filters(crops, filters, rng, effort.filter_steps, effort.filter_rate)
+        alone = msgspec.structs.replace(parameters, ensemble=False)
+        model = Model(
+            labels, alone, fold_filters(whitening, filters, GAIN), sizing.anchor_array(), _untrained, _untrained
+        )
 
-    jittered = partial(examples.jittered_examples, model, per_frame=effort.examples / effort.frames)
-    known = examples.join(_gather(jittered, plan_takes(reels, frames, rng), "Cutting patches"))
-    learner = Learner(known.patches, FILTERS + FILTER_COUNT, effort.hidden, len(labels), rng)
-    learner.fit(known, steps // 2, (1, 0.4), "Training the S-CNN")
+        jittered = partial(examples.jittered_examples, model, per_frame=effort.examples / effort.frames)
+        known = examples.join(_gather(jittered, plan_takes(reels, frames, rng), "Cutting patches"))
+        net = start.scnn if start else new_net(known.patches, parameters.grid, rng)
+        learner = Learner(for_classes(net, len(labels)), start is None, rng)
+        learner.fit(known, steps // 2, (effort.pace, 0.4 * effort.pace), "Training the S-CNN")
 
-    model = replace(model, scnn=Network(scnn_graph(learner.net(known.patches), len(labels))))
-    tracked = partial(examples.tracked_examples, model, share=0.6)
-    known = examples.join([known, *_gather(tracked, plan_takes(reels, frames // 2, rng), "Finding its mistakes")])
-    learner.fit(known, steps // 2, (0.6, 0), "Training it on them")
-    scnn = learner.net(known.patches)
+        model = replace(model, scnn=Network(scnn_graph(learner.net(known.patches), len(labels))))
+        tracked = partial(examples.tracked_examples, model, share=0.6)
+        known = examples.join([known, *_gather(tracked, plan_takes(reels, frames // 2, rng), "Finding its mistakes")])
+        learner.fit(known, steps // 2, (0.6 * effort.pace, 0), "Training it on them")
+        scnn = learner.net(known.patches)
 
-    model = replace(model, scnn=Network(scnn_graph(scnn, len(labels))))
-    states = _gather(partial(examples.tracked_states, model), plan_takes(reels, frames // 2, rng), "Training the SLFNs")
-    trait_slfns, shape_slfn = slfn.fit_ensemble(examples.join(states), len(labels), rng)
+        model = replace(model, scnn=Network(scnn_graph(scnn, len(labels))))
+        takes = plan_takes(reels, frames // 2, rng)
+        states = examples.join(_gather(partial(examples.tracked_states, model), takes, "Training the SLFNs"))
+        trait_slfns, shape_slfn = slfn.fit_ensemble(states, len(labels), rng)
     origin: dict[str, str | int] = {"seed": seed, "frames": count_stills(reels)}
     return Weights(labels, parameters, sizing, whitening, filters, GAIN, scnn, trait_slfns, shape_slfn, origin)
 

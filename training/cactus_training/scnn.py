@@ -1,78 +1,106 @@
 """Trains the S-CNN's second stage: from a patch's pools to its class, and to the correction of its box."""
 
-from itertools import pairwise
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import softmax
 
 from cactus_edge.progress import progress
-from cactus_edge.state import BOX_OUTPUTS, PLACE, Array
+from cactus_edge.state import BOX_OUTPUTS, Array
 from cactus_export.weights import Layer, Net
 from cactus_training.examples import Examples
 
-BATCH = 512
-RATE = 0.004
-DECAY = 1
-NOISE, CONTRAST = 0.7, 0.2
-"""In units of an input's spread. A few objects in a little footage are otherwise learned by heart."""
+LOCAL_UNITS, DENSE_UNITS = 32, (128, 64)
+HALF_BATCH = 128
+"""A batch is always two halves, so that two cores give the same sums as one."""
+RATE = 0.003
+DECAY, NOISE, CONTRAST = 0.3, 0.4, 0.2
+"""Of weights, and of inputs in units of their spread. A few objects are otherwise learned by heart."""
+FRESH = 2
+"""How many times as much of each a net gets that learns from drawn scenes and must serve for real ones."""
 USUAL_ERROR = -3.0
 """log2 boxes."""
 
 
+def _windows(side: int, window: int, stride: int) -> Array:
+    places = np.arange(side * side).reshape(side, side)
+    return sliding_window_view(places, (window, window))[::stride, ::stride].reshape(-1, window * window)
+
+
+def new_net(patches: Array, grid: int, rng: np.random.Generator) -> Net:
+    """For one class. Units look at 2x2 pools and the patch's facts, then at 3x3 of those, then at everything."""
+    first = _windows(grid, 2, 2)
+    first, second = np.c_[first, np.full(len(first), grid * grid)], _windows(grid // 2, 3, 1)
+    sample = patches[rng.integers(len(patches), size=4000)].reshape(4000, grid * grid + 1, -1)[:, first]
+    sample = sample.reshape(4000 * len(first), -1)
+    units = (LOCAL_UNITS, LOCAL_UNITS, *DENSE_UNITS, 2 + BOX_OUTPUTS)
+    inputs = (sample.shape[1], 9 * LOCAL_UNITS, len(second) * LOCAL_UNITS, *DENSE_UNITS)
+    layers = [
+        Layer(rng.normal(0, rows**-0.5, (rows, columns)), np.zeros(columns), "relu", np.ones(columns))
+        for rows, columns in zip(inputs, units, strict=True)
+    ]
+    layers[0].taps, layers[1].taps, layers[-1].activation = first.tolist(), second.tolist(), "linear"
+    layers[-1].weight *= 0.1
+    layers[-1].bias[-2:] = USUAL_ERROR
+    return Net(sample.mean(0), np.maximum(sample.std(0) + 4, 16), layers)
+
+
+def for_classes(net: Net, classes: int) -> Net:
+    """A net of one class, with that class's belief shared equally among several."""
+    last, outputs = net.layers[-1], np.r_[np.zeros(classes, int), 1 : 2 + BOX_OUTPUTS]
+    bias = last.bias[outputs] - np.log(classes) * (outputs == 0)
+    return Net(net.mean, net.spread, [*net.layers[:-1], Layer(last.weight[:, outputs], bias, "linear", bias * 0 + 1)])
+
+
 class Learner:
-    """Rectified layers, by gradient descent with Adam on inputs that are partly whitened."""
+    """Gradient descent with Adam."""
 
-    def __init__(
-        self, patches: Array, channels: int, hidden: tuple[int, ...], classes: int, rng: np.random.Generator
-    ) -> None:
-        self.classes, self.rng = classes, rng
-        sample = patches[rng.integers(len(patches), size=6000)].astype(np.float32)
-        self.mean = sample.mean(0)
-        pools = (sample - self.mean)[:, :-PLACE].reshape(-1, channels)
-        self.spread = np.r_[
-            np.tile(pools.std(0) + 4, len(pools) // len(sample)), sample[:, -PLACE:].std(0) * 0.5 + 8
-        ].astype(np.float32)
-        sample = (sample - self.mean) / self.spread
-        # Neighbouring pools move together. Damping the few directions in which they do lets the rest be learned.
-        basis = rng.normal(size=(sample.shape[1], 48)).astype(np.float32)
-        for _ in range(3):
-            basis = np.linalg.qr(sample.T @ (sample @ basis))[0]
-        variance, turn = np.linalg.eigh(np.cov((sample @ basis).T) + 1e-3 * np.eye(basis.shape[1]))
-        self.basis, self.damping = (
-            (basis @ turn).astype(np.float32),
-            (1 - (variance[0] / variance) ** 0.5).astype(np.float32),
-        )
-        widths = (len(self.mean), *hidden, classes + 1 + BOX_OUTPUTS)
-        self.weights = [
-            rng.normal(0, rows**-0.5, (rows, columns)).astype(np.float32) for rows, columns in pairwise(widths)
-        ]
-        self.weights[-1] *= 0.1
-        self.biases = [np.zeros(width, np.float32) for width in widths[1:]]
-        self.biases[-1][-2:] = USUAL_ERROR
-        self.moments = [np.zeros((2, *array.shape), np.float32) for array in self.weights + self.biases]
-        self.steps = 0
-        self.gains = np.ones((8 * BATCH, len(self.mean)), np.float32)
-        self.gains[:, :-PLACE] = np.tile(
-            rng.normal(1, CONTRAST, (len(self.gains), channels)), len(self.mean) // channels
-        )
-        self.offsets = NOISE * self.spread * rng.standard_normal(self.gains.shape, np.float32) - self.mean * self.gains
+    def __init__(self, net: Net, fresh: bool, rng: np.random.Generator) -> None:
+        """The weights of a `fresh` net decay towards zero, and those of another towards what it knew."""
+        self.start, self.rng, self.steps = net, rng, 0
+        self.classes = len(net.layers[-1].bias) - 1 - BOX_OUTPUTS
+        self.taps = [np.array(layer.taps, int) for layer in net.layers]
+        self.scatter = [np.eye(taps.max(initial=0) + 1, dtype=np.float32)[taps.ravel()].T.copy() for taps in self.taps]
+        parts = [part for layer in net.layers for part in (layer.weight, layer.bias)]
+        self.ends = np.cumsum([part.size for part in parts])[:-1]
+        self.values = np.concatenate([part.ravel() for part in parts]).astype(np.float32)
+        self.home, self.moments = self.values * (not fresh), np.zeros((2, len(self.values)), np.float32)
+        self.layers = self._unpack(self.values)
 
-    def _whiten(self, matrix: Array) -> Array:
-        return matrix - self.basis @ (self.damping[:, None] * (self.basis.T @ matrix))
+        self.restraint = FRESH if fresh else 1
+        places, taps = self.taps[0].shape
+        gains = np.ones((16 * HALF_BATCH, places, taps, len(net.mean) // taps))
+        gains[:, :, :-1] = rng.normal(1, CONTRAST * self.restraint, (len(gains), 1, 1, gains.shape[-1]))
+        noise = rng.normal(0, NOISE * self.restraint, gains.shape)
+        noise[:, :, -1] = noise[:, :1, -1]
+        gains, noise = (array.reshape(len(array), places, -1) for array in (gains, noise))
+        self.gains = (gains / net.spread).astype(np.float32)
+        self.offsets = (noise - net.mean * self.gains).astype(np.float32)
 
-    def _disturb(self, patches: Array) -> Array:
-        """Centred patches, each with its channels' contrasts changed and with noise on its pools."""
-        first = self.rng.integers(len(self.gains) - len(patches))
-        values = patches * self.gains[first : first + len(patches)]
-        values += self.offsets[first : first + len(patches)]
-        return values
+    def _unpack(self, flat: Array) -> list[tuple[Array, Array]]:
+        parts = np.split(flat, self.ends)
+        return [(weight.reshape(-1, len(bias)), bias) for weight, bias in zip(parts[::2], parts[1::2], strict=True)]
 
-    def _forward(self, centred: Array) -> list[Array]:
-        values = [centred]
-        weights = [self._whiten(self.weights[0]) / self.spread[:, None], *self.weights[1:]]
-        for weight, bias in zip(weights[:-1], self.biases, strict=False):
-            values.append(np.maximum(values[-1] @ weight + bias, 0))
-        return [*values, values[-1] @ weights[-1] + self.biases[-1]]
+    def _gather(self, values: Array, count: int, at: int) -> Array:
+        """A row for each place at which a layer's units look."""
+        taps, width = self.taps[at], len(self.layers[at][0])
+        if taps.size:
+            values = values.reshape(count, -1, width // taps.shape[1]).take(taps, axis=1)
+        return values.reshape(-1, width)
+
+    def _forward(self, patches: Array, gains: Array, offsets: Array) -> tuple[list[Array], list[Array]]:
+        """What goes into each layer, and what comes out."""
+        value = self._gather(patches, len(patches), 0).reshape(len(patches), len(self.taps[0]), -1) * gains
+        value += offsets
+        inputs, outputs = [value.reshape(-1, value.shape[-1])], []
+        for at, (weight, bias) in enumerate(self.layers, start=1):
+            value = inputs[-1] @ weight
+            value += bias
+            outputs.append(value)
+            if at < len(self.layers):
+                inputs.append(self._gather(np.maximum(value, np.float32(0), out=value), len(patches), at))
+        return inputs, outputs
 
     def _output_gradient(self, outputs: Array, batch: Examples) -> Array:
         """Cross-entropy for the class, a smooth L1 loss for the box, and a Laplace likelihood for its errors."""
@@ -86,41 +114,43 @@ class Learner:
         pull = (off / 0.05).clip(-1, 1) * np.array([1, 1, 0.6, 0.6], np.float32)
         return np.hstack([wrong, weight * pull, weight * 0.1 * (1 - seen / np.exp2(errors)).clip(-4)]) / len(outputs)
 
-    def _step(self, batch: Examples, rate: float) -> None:
-        values = self._forward(self._disturb(batch.patches))
-        slope = self._output_gradient(values.pop(), batch)
-        weight_slopes: list[Array] = []
-        bias_slopes: list[Array] = []
-        for at in reversed(range(len(self.weights))):
-            weight_slopes.insert(0, values[at].T @ slope)
-            bias_slopes.insert(0, slope.sum(0))
+    def _gradient(self, examples: Examples, rows: Array, disturbance: int) -> Array:
+        batch, some = Examples(*(column[rows] for column in examples)), np.s_[disturbance : disturbance + len(rows)]
+        inputs, outputs = self._forward(batch.patches, self.gains[some], self.offsets[some])
+        slope, gradient = self._output_gradient(outputs[-1], batch), np.empty_like(self.values)
+        for at, (weight_slope, bias_slope) in reversed(list(enumerate(self._unpack(gradient)))):
+            np.matmul(inputs[at].T, slope, out=weight_slope)
+            np.matmul(np.ones(len(slope), np.float32), slope, out=bias_slope)
             if at:
-                slope = (slope @ self.weights[at].T) * (values[at] > 0)
-        weight_slopes[0] = self._whiten(weight_slopes[0] / self.spread[:, None])
-        self.steps += 1
-        for array, slope, (first, second) in zip(
-            self.weights + self.biases, weight_slopes + bias_slopes, self.moments, strict=True
-        ):
-            first += 0.1 * (slope - first)
-            second += max(0.01, 1 / self.steps) * (slope * slope - second)
-            array *= 1 - rate * DECAY * (array.ndim - 1)
-            array -= rate * first / (np.sqrt(second) + 1e-8)
+                slope, before = slope @ self.layers[at][0].T, outputs[at - 1]
+                if self.taps[at].size:
+                    slope = self.scatter[at] @ slope.reshape(len(rows), -1, before.shape[1])
+                slope = slope.reshape(before.shape)
+                slope *= before > 0
+        return gradient
 
     def fit(self, examples: Examples, steps: int, rates: tuple[float, float], description: str) -> None:
         """The learning rate falls in a line between two shares of RATE."""
-        for share in progress(np.linspace(*rates, steps), description, steps, "step"):
-            rows = self.rng.integers(len(examples.patches), size=BATCH)
-            self._step(
-                Examples(*(column[rows] for column in examples)), RATE * float(share) * min(1, (self.steps + 1) / 50)
-            )
+        first, second = self.moments
+        with ThreadPoolExecutor(1) as pool:
+            for share in progress(np.linspace(*rates, steps).tolist(), description, steps, "step"):
+                rows = self.rng.integers(len(examples.patches), size=(2, HALF_BATCH))
+                disturbances = self.rng.integers(len(self.gains) - HALF_BATCH, size=2)
+                other = pool.submit(self._gradient, examples, rows[0], disturbances[0])
+                slope = self._gradient(examples, rows[1], disturbances[1]) + other.result()
+                self.steps += 1
+                first += 0.1 * (slope - first)
+                second += max(0.01, 1 / self.steps) * (slope * slope - second)
+                rate = RATE * share * min(1, self.steps / 50)
+                self.values -= rate * first / np.sqrt(second + 1e-16)
+                self.values -= rate * DECAY * self.restraint * (self.values - self.home)
 
     def net(self, patches: Array) -> Net:
         """The network so far, with its activations' ranges measured on some of these patches."""
-        values = self._forward(patches[:: len(patches) // 5000 + 1] - self.mean)
-        weights = [self._whiten(self.weights[0]), *self.weights[1:]]
+        mean, spread = self.start.mean, self.start.spread
+        _, outputs = self._forward(patches[:: len(patches) // 3000 + 1], 1 / spread, -mean / spread)
         layers = [
-            Layer(weight.copy(), bias.copy(), "relu", 1.2 * value.max(0) + 0.1)
-            for weight, bias, value in zip(weights, self.biases, values[1:], strict=True)
+            Layer(weight.copy(), bias.copy(), old.activation, 1.2 * output.max(0) + 0.1, old.taps)
+            for old, (weight, bias), output in zip(self.start.layers, self.layers, outputs, strict=True)
         ]
-        layers[-1].activation = "linear"
-        return Net(self.mean, self.spread, layers)
+        return Net(mean, spread, layers)

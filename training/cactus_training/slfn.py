@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from cactus_edge.state import Array
+from cactus_edge.state import SLFNS, Array
 from cactus_export.weights import Layer, Net
 
-MEMBERS = 6
-TRAIT_UNITS, SHAPE_UNITS = 64, 64
+MEMBERS = SLFNS - 1
+TRAIT_UNITS, SHAPE_UNITS = 40, 32
 RIDGE = 1e-3
 """Per example."""
 SHARPNESS = 6.0

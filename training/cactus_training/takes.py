@@ -13,6 +13,7 @@ from cactus_training.footage import IGNORED, Reel, Still
 
 LONGEST_TAKE = 12e6
 """Microseconds: long enough for the background to settle."""
+_CROWN = (3 * np.outer(np.hanning(56), np.hanning(56))).clip(max=1).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,13 @@ class Take:
             else None
         )
         extras = Extras(self.reel, rng) if rng.random() < 0.6 else None
+        gusts = rng.random((rng.choice([0, 0, 4]), 5))
         journeys: dict[int, tuple[float, float, float]] = {}
         for count, still in enumerate(stills):
             still = extras.add_to(still, count * self.frames.step) if extras else still
             luma = cv2.LUT(_warp(still.canvas.luma, scale, shift), tones)
             chroma = np.array([cv2.LUT(_warp(plane, scale, shift / 2), colours) for plane in still.canvas.chroma])
+            _sway(luma, gusts, count * self.frames.step * self.reel.period / 1e6)
             if grain is not None:
                 x, y = rng.integers(64, size=2)
                 luma = cv2.add(luma, grain[y : y + size[1], x : x + size[0]], dtype=cv2.CV_8U)
@@ -52,12 +55,23 @@ class Take:
                 journeys[identity] = from_x, from_y, max(farthest, abs(x - from_x) / width, abs(y - from_y) / height)
             travelled = np.array([journeys[identity][2] for identity in ids])
             microseconds = abs(still.microseconds - stills[0].microseconds)
-            yield Still(Canvas(luma, chroma), microseconds, boxes, classes, still.ids, travelled)
+            turned = bool(scale[0] < 0), self.frames.step < 0
+            yield Still(Canvas(luma, chroma), microseconds, boxes, classes, still.ids, travelled, *turned)
 
 
 def _warp(plane: Array, scale: Array, shift: Array) -> Array:
     matrix = np.c_[np.diag(scale), shift + (scale - 1) / 2]
     return cv2.warpAffine(plane, matrix, plane.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+
+
+def _sway(luma: Array, gusts: Array, seconds: float) -> None:
+    """Rock a few round parts of the picture, as wind does trees."""
+    side = len(_CROWN)
+    for across, down, reach, pace, phase in gusts if min(luma.shape) > side else ():
+        top, left = int(down * (luma.shape[0] - side)), int(across * (luma.shape[1] - side))
+        part = luma[top : top + side, left : left + side]
+        shift = (0.5 + 1.5 * reach) * np.sin((2 + 5 * pace) * seconds * np.array([1, 1.4]) + 6 * phase) * (1, 0.5)
+        part[...] = cv2.blendLinear(_warp(part, np.ones(2), shift), part, _CROWN, 1 - _CROWN)
 
 
 def _move_boxes(still: Still, size: Array, scale: Array, shift: Array) -> tuple[Array, Array]:

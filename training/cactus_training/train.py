@@ -13,11 +13,11 @@ from cactus_edge.media.sources import open_source
 from cactus_edge.parameters import Parameters
 from cactus_edge.progress import progress
 from cactus_export.bundle import export_bundle
-from cactus_export.weights import SUFFIX, Weights, save_weights
+from cactus_export.weights import SUFFIX, Weights, load_weights, save_weights
 from cactus_training.clips import Clip
-from cactus_training.footage import Reel, load_reels
+from cactus_training.footage import Reel, cornered, load_reels
 from cactus_training.labels import Boxes
-from cactus_training.recipe import Effort, learn
+from cactus_training.recipe import BUILT_IN_WEIGHTS, Effort, learn
 from cactus_training.sizing import choose_sizing
 
 MOST_BYTES = 1500 << 20
@@ -68,14 +68,23 @@ def _check_fit(clip: Clip, truth: Boxes, size: tuple[int, int]) -> None:
         raise CactusError(f"{clip.name}: no box is larger than one pixel; the labels must be in pixels, not fractions")
 
 
-def save(weights: Weights, output: Path) -> None:
+def stop_at_the_edge(reels: list[Reel]) -> bool:
+    """Whether the labeller drew only what is in the picture."""
+    stills = [still for reel in reels for still in reel.stills]
+    corners = np.concatenate([cornered(still.boxes) / np.tile(still.canvas.luma.shape[::-1], 2) for still in stills])
+    return bool((abs(corners - 0.5) > 0.51).any(1).mean() < 0.002)
+
+
+def save(weights: Weights, output: Path, weights_file: Path | None = None) -> None:
     """Both files, or neither."""
-    with atomic(weights_path(output)) as temporary:
+    with atomic(weights_file or weights_path(output)) as temporary:
         save_weights(weights, temporary)
         export_bundle(temporary, output)
 
 
 def train_bundle(clips: Sequence[Clip], output: Path, frames: range | None = None, seed: int = 0) -> Weights:
-    weights = learn(*read_footage(clips, frames), Parameters(), seed, Effort())
+    reels, labels, sizing = read_footage(clips, frames)
+    parameters = Parameters(clipped=stop_at_the_edge(reels))
+    weights = learn(reels, labels, sizing, parameters, seed, Effort(), load_weights(BUILT_IN_WEIGHTS))
     save(weights, output)
     return weights

@@ -7,7 +7,7 @@ import numpy as np
 from cactus_edge.kernels.compiler import inner, kernel
 from cactus_edge.kernels.fixed import ONE, PIXEL, clamp, signed
 from cactus_edge.kernels.lanes import LANES, above, load, magnitude, maximum, minimum, splat, store
-from cactus_edge.state import Record, Scene, Scratch
+from cactus_edge.state import BORDER, UNSETTLED, Record, Scene, Scratch
 
 FIRST_NOISE = 2 * PIXEL
 TONES = 32
@@ -33,6 +33,25 @@ def start(scene: Scene) -> None:
 
 
 @inner
+def follow_camera(scene: Scene) -> None:
+    """Slide all that is known of the scene by the jolt. What has come into view is taken for background."""
+    right, down, (rows, columns) = scene.facts.jolt_x >> 9, scene.facts.jolt_y >> 9, scene.noise.shape
+    for row in range(rows):
+        for column in range(columns):
+            y, x = rows - 1 - row if down > 0 else row, columns - 1 - column if right > 0 else column
+            from_y, from_x = y - down, x - right
+            known = BORDER <= from_y < BORDER + scene.facts.height // 2
+            known &= BORDER <= from_x < BORDER + scene.facts.width // 2
+            for plane in range(3):
+                now = scene.cells[plane, y, x] * PIXEL
+                scene.background[plane, y, x] = scene.background[plane, from_y, from_x] if known else now
+            scene.noise[y, x] = scene.noise[from_y, from_x] if known else FIRST_NOISE
+            scene.guard[y, x] = scene.guard[from_y, from_x] if known else 0
+            scene.history[y, x] = scene.history[from_y, from_x] if known else 0
+            scene.moved_from[y, x] = scene.cells[0, y, x]
+
+
+@inner
 def light_changed(scene: Scene) -> bool:
     """Whether half of the unguarded view is off in grey, or its colour has come or gone."""
     count, off, colour, old_colour = 0, 0, 0, 0
@@ -50,7 +69,7 @@ def light_changed(scene: Scene) -> bool:
 
 @inner
 def relight(scene: Scene, scratch: Scratch) -> None:
-    """Move each tone of the background to where the unguarded cells of that tone now are."""
+    """Unguarded cells start again. Each guarded one moves as the unguarded cells of its tone have."""
     sums, counts, knot = scratch.first, scratch.second, 256 * PIXEL // TONES
     for plane in range(3):
         now, old = scene.cells[plane], scene.background[plane]
@@ -68,13 +87,12 @@ def relight(scene: Scene, scratch: Scratch) -> None:
             for x in range(old.shape[1]):
                 tone, past = divmod(signed(old[y, x]), knot)
                 near, far = (knot - past) * (counts[tone] > 0), past * (counts[tone + 1] > 0)
-                old[y, x] = clamp(
-                    old[y, x] + (sums[tone] * near + sums[tone + 1] * far) // max(near + far, 1), 0, 255 * PIXEL
-                )
+                moved = old[y, x] + (sums[tone] * near + sums[tone + 1] * far) // max(near + far, 1)
+                old[y, x] = clamp(moved, 0, 255 * PIXEL) if scene.guard[y, x] else now[y, x] * PIXEL
     for at in range(0, scene.noise.size, LANES):
         store(scene.moved_from, at, load(scene.cells, at))
     scene.facts.relit += 1
-    scene.facts.settled = min(scene.facts.settled, 300_000)
+    scene.facts.settled = min(scene.facts.settled, UNSETTLED)
 
 
 @inner
@@ -88,6 +106,8 @@ def subtract_background(scene: Scene, p: Record, scratch: Scratch) -> None:
     facts, plane = scene.facts, scene.noise.size
     if facts.frames == 0 or facts.settled < 0:
         start(scene)
+    elif facts.jolt_x or facts.jolt_y:
+        follow_camera(scene)
     elif light_changed(scene):
         relight(scene, scratch)
     facts.settled += facts.elapsed

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 from numba.core import caching, compiler, serialize
 from numba.core.runtime import rtsys
@@ -37,6 +38,31 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
+def bind(function: Any, *arguments: Any) -> Callable[[], Any]:
+    """A kernel with its arguments filled in. Their types are worked out once, which saves most of a call's cost."""
+    return functools.partial(function.compile(tuple(map(_type_of, arguments))), *map(_plain, arguments))
+
+
+_element_type = functools.cache(numba.from_dtype)
+
+
+def _type_of(argument: Any) -> Any:
+    """As `numba.typeof`, which takes a millisecond over each record."""
+    if isinstance(argument, tuple):
+        return numba.types.BaseTuple.from_types([_type_of(item) for item in argument], type(argument))
+    if isinstance(argument, np.ndarray):
+        assert argument.flags.c_contiguous
+        return numba.types.Array(_element_type(argument.dtype), argument.ndim, "C")
+    return _element_type(argument.dtype) if isinstance(argument, np.void) else numba.typeof(argument)
+
+
+def _plain(argument: Any) -> Any:
+    """A record, the one row of its array, as bare bytes. Otherwise NumPy would spell out all its fields for each call."""
+    if isinstance(argument, tuple):
+        return tuple(map(_plain, argument))
+    return argument.base.view(np.uint8) if isinstance(argument, np.void) else argument
+
+
 @functools.cache
 def source_digest(folder: Path) -> str:
     """Covers every file that a kernel in `folder` may call or take a constant from, which numba's cache does not."""
@@ -55,12 +81,13 @@ class CheckedCache(caching.NullCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.name = f"{function.__module__}.{function.__qualname__}"
-        self.home = Path(function.__code__.co_filename).parent
+        # Read now, since an upgrade may replace the files while this code is running.
+        self.sources = source_digest(Path(function.__code__.co_filename).parent)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         folder = os.environ.get("CACTUS_CACHE_DIR") or platformdirs.user_cache_dir("cactus-edge")
         build = (numba.__version__, numba.config.PYVERSION, numba.config.BOUNDSCHECK, codegen.magic_tuple())
-        key = hashlib.sha256(f"{source_digest(self.home)}{build}{signature}".encode()).hexdigest()
+        key = hashlib.sha256(f"{self.sources}{build}{signature}".encode()).hexdigest()
         return Path(folder, f"{self.name}-{key[:24]}")
 
     def load_overload(self, signature: Any, context: Any) -> Any:

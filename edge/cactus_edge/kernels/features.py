@@ -21,6 +21,7 @@ from cactus_edge.state import (
     LEVELS,
     RED,
     TILE,
+    UNSETTLED,
     Array,
     Features,
     Record,
@@ -47,10 +48,13 @@ def choose_tiles(scene: Scene, features: Features, p: Record) -> None:
     facts, pitch = scene.facts, scene.change.shape[1]
     tiles = facts.rows * facts.columns
     turn = (
-        tiles * ONE if facts.settled <= 300_000 + facts.elapsed else tiles * ONE * facts.elapsed // (1000 * p.redraw_ms)
+        tiles * ONE
+        if facts.settled <= UNSETTLED + facts.elapsed
+        else tiles * ONE * facts.elapsed // (1000 * p.redraw_ms)
     )
     first, count = facts.redrawn >> 12, ((facts.redrawn + turn) >> 12) - (facts.redrawn >> 12)
     facts.redrawn = (facts.redrawn + turn) % (tiles * ONE)
+    facts.stirred = 0
     for row in range(facts.rows):
         for column in range(facts.columns):
             stir, at = splat(0), (row * TILE + BORDER) * pitch + column * TILE + BORDER
@@ -58,6 +62,7 @@ def choose_tiles(scene: Scene, features: Features, p: Record) -> None:
                 stir += load(scene.change, at + line * pitch) + load(scene.history, at + line * pitch)
             in_turn = (row * facts.columns + column - first) % tiles < count
             features.due[row, column] = 2 if total(stir) >= STIRRED else in_turn or features.due[row, column] == 2
+            facts.stirred += features.due[row, column] == 2
 
 
 @inner

@@ -4,7 +4,7 @@ from cactus_edge.kernels.compiler import inner, kernel
 from cactus_edge.kernels.fixed import ONE, PIXEL, clamp, exp2, log2, rounded_product
 from cactus_edge.kernels.learn import SMALLEST
 from cactus_edge.kernels.pmf import fill, normalise
-from cactus_edge.state import TRAITS, Array, Questions, Record, Scratch, Sefs
+from cactus_edge.state import SLFNS, TRAITS, Array, Questions, Record, Scratch, Sefs
 
 
 @inner
@@ -19,10 +19,10 @@ def softmax(out: Array, scores: Array) -> None:
 
 
 @kernel
-def read_answers(facts: Record, questions: Questions, outputs: Array) -> None:
+def read_answers(facts: Record, questions: Questions) -> None:
     """Each open question's box becomes the S-CNN's. Outputs are Q12: offsets in boxes, sizes and errors as log2."""
     for index in range(facts.answered, facts.asked):
-        row, scores = questions.rows[index], outputs[index - facts.answered]
+        row, scores = questions.rows[index], questions.scores[index]
         softmax(questions.opinions[index], scores)
         row.belief = ONE - questions.opinions[index, facts.classes]
         box = scores[facts.classes + 1 :]
@@ -55,6 +55,7 @@ def state_variables(out: Array, sef: Record) -> None:
     out[6], out[7] = sef.record >> 4, sef.unseen >> 12
     out[8], out[9] = sef.covered >> 4, sef.peak >> 4
     out[10], out[11], out[12] = sef.match >> 4, sef.flutter >> 3, sef.changed
+    out[13] = (ONE - sef.in_view) >> 3
 
 
 @kernel
@@ -80,14 +81,14 @@ def describe(facts: Record, sefs: Sefs, questions: Questions, scratch: Scratch) 
 
 
 @kernel
-def read_verdicts(facts: Record, sefs: Sefs, questions: Questions, outputs: Array, scratch: Scratch) -> None:
+def read_verdicts(facts: Record, sefs: Sefs, questions: Questions, scratch: Scratch) -> None:
     """Eqn. 26, divided by the number of SLFNs. It replaces the S-CNN's opinion of each awake SEF."""
-    members, vote = outputs.shape[1] // (facts.classes + 1), scratch.first[: facts.classes + 1]
+    vote = scratch.first[: facts.classes + 1]
     for index in range(facts.awake):
         verdict = questions.opinions[sefs.rows[sefs.awake[index]].question]
         fill(verdict, 0)
-        for member in range(members):
-            softmax(vote, outputs[index, member * len(vote) :])
+        for member in range(SLFNS):
+            softmax(vote, questions.verdicts[index, member * len(vote) :])
             for at in range(len(vote)):
                 verdict[at] += vote[at]
         normalise(verdict, ONE)

@@ -5,7 +5,20 @@ from cactus_edge.kernels.compiler import inner, kernel
 from cactus_edge.kernels.features import level_layout
 from cactus_edge.kernels.fixed import ONE, PIXEL, clamp, log2, rounded_product
 from cactus_edge.kernels.lanes import LANES, load, splat, store
-from cactus_edge.state import CLAIMED, CONFIRMED, INSIDE, LEVELS, Array, Features, Questions, Record, Scratch
+from cactus_edge.state import (
+    BACKGROUND_AGE,
+    BOX_HEIGHT,
+    BOX_WIDTH,
+    CLAIMED,
+    CONFIRMED,
+    INSIDE,
+    LEVELS,
+    Array,
+    Features,
+    Questions,
+    Record,
+    Scratch,
+)
 
 MOST_TAPS = 12
 """Cells that one pool reads along an axis. A pool larger than that, even at the last level, takes its middle."""
@@ -88,9 +101,9 @@ def mark_claim(patch: Array, channels: int, p: Record, box: Record, claim: Recor
 @inner
 def describe_place(place: Array, facts: Record, box: Record) -> None:
     """Lets the S-CNN learn which sizes objects have, and how far to trust a young background."""
-    place[0] = clamp((log2(box.width) - 8 * ONE) >> 7, 0, 255)
-    place[1] = clamp((log2(box.height) - 8 * ONE) >> 7, 0, 255)
-    place[2] = clamp(facts.settled >> 13, 0, 255)
+    place[BOX_WIDTH] = clamp((log2(box.width) - 8 * ONE) >> 7, 0, 255)
+    place[BOX_HEIGHT] = clamp((log2(box.height) - 8 * ONE) >> 7, 0, 255)
+    place[BACKGROUND_AGE] = clamp(facts.settled >> 13, 0, 255)
 
 
 @inner

@@ -3,7 +3,7 @@
 from cactus_edge.kernels.compiler import inner, kernel
 from cactus_edge.kernels.fixed import PIXEL, clamp, signed
 from cactus_edge.kernels.lanes import LANES, load, load_pair_sums, store
-from cactus_edge.state import BORDER, CAMERA_MOVES, TILE, Array, Scene
+from cactus_edge.state import BORDER, CAMERA_MOVES, TILE, UNSETTLED, Array, Scene
 
 FAINT = 24
 """Levels of gradient below which a cell is no landmark."""
@@ -24,7 +24,7 @@ MOST = 192
 @inner
 def survey(scene: Scene) -> None:
     facts, grey = scene.facts, scene.background[0]
-    stride = 1 if facts.settled <= facts.elapsed or facts.frames == 1 else SURVEYED
+    stride = 1 if facts.settled <= facts.elapsed or facts.frames == 1 or facts.jolt_x or facts.jolt_y else SURVEYED
     for tile in range(facts.frames % stride, facts.rows * facts.columns, stride):
         top, left = tile // facts.columns * TILE + BORDER, tile % facts.columns * TILE + BORDER
         scene.landmarks[tile, 2] = 0
@@ -61,27 +61,48 @@ def mismatch(scene: Scene, canvas: Array, shift_x: int, shift_y: int) -> int:
 
 
 @inner
+def descend(scene: Scene, canvas: Array, x: int, y: int, best: int) -> tuple[int, int, int]:
+    """A pattern search down to a quarter of a pixel, from a shift and its mismatch."""
+    for step in (2 * PIXEL, PIXEL, PIXEL // 2, PIXEL // 4):
+        for _ in range(4 if step > PIXEL else 1):
+            from_x, from_y = x, y
+            for around in range(9):
+                trial_x, trial_y = from_x + (around % 3 - 1) * step, from_y + (around // 3 - 1) * step
+                cost = mismatch(scene, canvas, trial_x, trial_y) if around != 4 else best
+                if 0 <= cost < best:
+                    best, x, y = cost, trial_x, trial_y
+            if x == from_x and y == from_y:
+                break
+    return x, y, best
+
+
+@inner
+def sweep(scene: Scene, canvas: Array) -> tuple[int, int, int]:
+    """Try every second pixel, as far as a knock may have moved the camera."""
+    reach = min(scene.facts.width // 24, scene.facts.height // 12, 16) * 2 * PIXEL
+    best, x, y = OUTLIER, 0, 0
+    for trial_y in range(-reach, reach + 1, 2 * PIXEL):
+        for trial_x in range(-reach, reach + 1, 2 * PIXEL):
+            cost = mismatch(scene, canvas, trial_x, trial_y)
+            if 0 <= cost < best:
+                best, x, y = cost, trial_x, trial_y
+    return descend(scene, canvas, x, y, best)
+
+
+@inner
 def find_shift(scene: Scene, canvas: Array) -> None:
-    """A pattern search down to a quarter of a pixel, made only when the last shift has stopped fitting."""
+    """Search only when the last shift has stopped fitting."""
     facts = scene.facts
-    x, y = facts.shift_x, facts.shift_y
-    before = best = mismatch(scene, canvas, x, y)
-    if before < 0:
-        return
+    before = best = mismatch(scene, canvas, facts.shift_x, facts.shift_y)
     if before > 3 * PIXEL:
-        for step in (2 * PIXEL, PIXEL, PIXEL // 2, PIXEL // 4):
-            for _ in range(4 if step > PIXEL else 1):
-                from_x, from_y = x, y
-                for around in range(9):
-                    trial_x, trial_y = from_x + (around % 3 - 1) * step, from_y + (around // 3 - 1) * step
-                    cost = mismatch(scene, canvas, trial_x, trial_y) if around != 4 else best
-                    if 0 <= cost < best:
-                        best, x, y = cost, trial_x, trial_y
-                if x == from_x and y == from_y:
-                    break
+        x, y, best = descend(scene, canvas, facts.shift_x, facts.shift_y, before)
+        if best > 3 * LOST // 4 and facts.fit <= LOST // 2:
+            far_x, far_y, cost = sweep(scene, canvas)
+            if 2 * cost < best:
+                x, y, best = far_x, far_y, cost
         if 8 * best < 7 * before:
             facts.shift_x, facts.shift_y = x, y
-    facts.misfits = facts.misfits + 1 if best > LOST else 0
+    facts.fit, facts.misfits = best, facts.misfits + 1 if best > LOST else 0
 
 
 @inner
@@ -120,8 +141,10 @@ def steady(scene: Scene, luma: Array, chroma: Array) -> None:
         find_shift(scene, luma)
     facts.jolt_x, facts.jolt_y, facts.moving = 0, 0, max(facts.moving - facts.elapsed, 0)
     if max(abs(facts.shift_x), abs(facts.shift_y)) > FARTHEST or facts.misfits >= 3:
-        facts.jolt_x, facts.jolt_y, facts.moving = facts.shift_x, facts.shift_y, min(facts.moving + KNOCK, 2 * KNOCK)
-        facts.shift_x, facts.shift_y, facts.misfits, facts.settled = 0, 0, 0, -1
+        facts.jolt_x, facts.jolt_y = (facts.shift_x + PIXEL) >> 9 << 9, (facts.shift_y + PIXEL) >> 9 << 9  # whole cells
+        facts.shift_x, facts.shift_y = facts.shift_x - facts.jolt_x, facts.shift_y - facts.jolt_y
+        facts.moving = min(facts.moving + KNOCK, 2 * KNOCK)
+        facts.misfits, facts.settled = 0, -1 if facts.misfits >= 3 else min(facts.settled, UNSETTLED)
     shifted_copy(scene.luma, 2 * BORDER, luma, facts.shift_x, facts.shift_y)
     for plane in range(2):
         shifted_copy(scene.cells[plane + 1], BORDER, chroma[plane], facts.shift_x >> 1, facts.shift_y >> 1)

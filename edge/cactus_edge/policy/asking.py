@@ -20,14 +20,15 @@ def repeats(rows: Array, first: int, last: int, box: Record, limit: int) -> bool
 
 
 @kernel
-def ask(facts: Record, sefs: Sefs, search: Search, ranked: int, questions: Questions, p: Record) -> None:
+def ask(facts: Record, sefs: Sefs, search: Search, questions: Questions, p: Record) -> None:
     rows = questions.rows
     for index in range(facts.awake):
         copy_box(rows[index], sefs.rows[sefs.awake[index]])
         rows[index].sef, sefs.rows[sefs.awake[index]].question = sefs.awake[index], index
     facts.answered, facts.asked = 0, facts.awake
     still_glances = p.glances if facts.settled < EAGER else p.still_glances
-    for place in range(ranked):
+    still_glances *= facts.everything or not p.moving_only
+    for place in range(facts.ranked):
         if facts.asked == facts.awake + p.glances:
             break
         site, box = search.sites[search.ranked[place]], rows[facts.asked]

@@ -3,7 +3,7 @@
 from cactus_edge.kernels.compiler import inner, kernel
 from cactus_edge.kernels.fixed import ONE, PIXEL, clamp
 from cactus_edge.kernels.lanes import LANES, splat, store
-from cactus_edge.state import BORDER, CONFIRMED, IDLE, TILE, Features, Record, Scene, Sefs
+from cactus_edge.state import BORDER, CONFIRMED, IDLE, TILE, Array, Features, Record, Scene, Sefs
 
 DROWSY = 1_000_000
 """Microseconds without motion after which a SEF sleeps."""
@@ -33,11 +33,11 @@ def stirred(scene: Scene, sef: Record) -> bool:
 
 
 @kernel
-def guard(scene: Scene, sefs: Sefs) -> None:
+def guard(scene: Scene, sefs: Array) -> None:
     """Guard where each object is and will be. One that has never moved is either background already, or a ghost."""
     for at in range(0, scene.guard.size, LANES):
         store(scene.guard, at, splat(0))
-    for sef in sefs.rows:
+    for sef in sefs:
         if sef.status == CONFIRMED and sef.travelled > ONE // 2 and sef.unseen < DROWSY:
             left, right = cell_span(sef.x + sef.pace_x, sef.width, scene.facts.width, sef.width // 8 + abs(sef.pace_x))
             top, bottom = cell_span(
@@ -61,6 +61,7 @@ def wake(scene: Scene, features: Features, sefs: Sefs) -> None:
         sef.age += facts.elapsed
         sef.x, sef.grid_x, sef.seen_x = sef.x + facts.jolt_x, sef.grid_x + facts.jolt_x, sef.seen_x + facts.jolt_x
         sef.y, sef.grid_y, sef.seen_y = sef.y + facts.jolt_y, sef.grid_y + facts.jolt_y, sef.seen_y + facts.jolt_y
+        sef.start_x, sef.start_y = sef.start_x + facts.jolt_x, sef.start_y + facts.jolt_y
         travelling = 16 * (abs(sef.course_x) + abs(sef.course_y)) * DROWSY > (sef.width + sef.height) * facts.elapsed
         sef.still = 0 if travelling or not sef.seen or stirred(scene, sef) else sef.still + facts.elapsed
         sef.asleep = sef.still > DROWSY and (sef.age + k * NAP // 7) % NAP >= facts.elapsed

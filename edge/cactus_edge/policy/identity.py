@@ -41,6 +41,7 @@ def give_id(facts: Record, sefs: Sefs, k: int, p: Record) -> bool:
     if best >= 0:
         lost = sefs.rows[best]
         sef.id, sef.sightings, sef.travelled = lost.id, lost.sightings, lost.travelled
+        sef.freedom += max(lost.freedom, 0)
         copy(sefs.template[k, 1], sefs.template[best, 1])
         copy(sefs.votes[k], sefs.votes[best])
         lost.status = IDLE

@@ -2,7 +2,7 @@
 
 from cactus_edge.kernels.boxes import cover, shared_length
 from cactus_edge.kernels.compiler import inner, kernel
-from cactus_edge.kernels.fixed import ONE, PIXEL, rounded_product
+from cactus_edge.kernels.fixed import ONE, PIXEL, clamp, rounded_product
 from cactus_edge.kernels.pmf import summit
 from cactus_edge.policy.identity import give_id
 from cactus_edge.policy.recruiting import tracks_anything
@@ -10,6 +10,10 @@ from cactus_edge.state import CLUTTER, CONFIRMED, IDLE, TENTATIVE, Array, Questi
 
 PROBATION = 60_000
 """Microseconds that a recruit must last, however high the frame rate."""
+YOUNG_BACKGROUND = 2_000_000
+"""Microseconds."""
+MOST_FREEDOM = 4_000_000
+"""Microseconds for which an object that has shown itself to be one can pass for part of another."""
 LONGEST_MEMORY = 256
 """Sightings over which class votes are averaged."""
 
@@ -29,6 +33,20 @@ def covered(rows: Array, k: int) -> int:
 
 
 @inner
+def nested(rows: Array, k: int, p: Record) -> bool:
+    sef = rows[k]
+    for other in rows if sef.covered > p.part_at else rows[:0]:
+        whole = other.status == CONFIRMED and other.seen and other.label == sef.label
+        if (
+            whole
+            and other.width * other.height * p.part_below > sef.width * sef.height * ONE
+            and cover(sef, other) > p.part_at
+        ):
+            return True
+    return False
+
+
+@inner
 def in_view(facts: Record, sef: Record) -> int:
     """Q12: the share of the box that is in the picture."""
     width, height = facts.width * PIXEL, facts.height * PIXEL
@@ -42,7 +60,7 @@ def keep_records(facts: Record, sefs: Sefs, p: Record) -> None:
     for index in range(facts.awake):
         k = sefs.awake[index]
         sef = sefs.rows[k]
-        sef.covered = covered(sefs.rows, k)
+        sef.covered, sef.in_view = covered(sefs.rows, k), in_view(facts, sef)
         young = ONE // (sef.sightings + 1)
         rate = max(ONE * facts.elapsed // (1000 * p.course_ms + facts.elapsed), young)
         sef.record = towards(sef.record, sef.belief, rate)
@@ -70,11 +88,13 @@ def keep_records(facts: Record, sefs: Sefs, p: Record) -> None:
 @inner
 def promote(facts: Record, sefs: Sefs, k: int, p: Record) -> None:
     sef = sefs.rows[k]
+    # Until the background knows what sways, only travel tells an object that has no known look from a tree.
+    rooted = p.moving_only and facts.settled < YOUNG_BACKGROUND and sef.travelled < ONE // 3
     if not sef.seen:
         if sef.status == CLUTTER or sef.unseen > facts.elapsed:
             sef.status = IDLE
-    elif sef.evidence >= p.confirm_at and sef.age >= PROBATION and sef.confidence >= p.report_at:
-        if give_id(facts, sefs, k, p):
+    elif sef.evidence >= p.confirm_at and sef.age >= PROBATION and sef.confidence >= p.report_at and sef.freedom > 0:
+        if not rooted and give_id(facts, sefs, k, p):
             sef.status = CONFIRMED
     elif (
         sef.status == TENTATIVE
@@ -90,8 +110,8 @@ def promote(facts: Record, sefs: Sefs, k: int, p: Record) -> None:
 @inner
 def has_ended(facts: Record, sef: Record, p: Record) -> bool:
     if sef.seen or facts.most_ids:
-        return False
-    return sef.unseen > min(1000 * p.hidden_ms, 4 * sef.sightings * facts.elapsed) or in_view(facts, sef) < ONE // 2
+        return sef.freedom < 0 and not facts.most_ids
+    return sef.unseen > min(1000 * p.hidden_ms, 4 * sef.sightings * facts.elapsed) or sef.in_view < ONE // 2
 
 
 @kernel
@@ -108,6 +128,8 @@ def judge(facts: Record, sefs: Sefs, questions: Questions, p: Record) -> None:
             for at in range(len(votes)):
                 votes[at] += (256 * verdict[at] - votes[at]) // min(sef.sightings, LONGEST_MEMORY)
             sef.label = summit(votes[: facts.classes])
+            change = -facts.elapsed if nested(sefs.rows, k, p) else facts.elapsed
+            sef.freedom = clamp(sef.freedom + change, -PROBATION, MOST_FREEDOM)
         if sef.status != CONFIRMED:
             promote(facts, sefs, k, p)
         elif has_ended(facts, sef, p):

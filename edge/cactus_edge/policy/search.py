@@ -7,7 +7,7 @@ from cactus_edge.kernels.features import level_layout
 from cactus_edge.kernels.fixed import ONE, PIXEL, clamp, rounded_product
 from cactus_edge.kernels.lanes import load, total
 from cactus_edge.kernels.patches import claims
-from cactus_edge.state import CHANGE, FILTERS, Array, Features, Record, Search, Sefs
+from cactus_edge.state import CHANGE, FILTERS, Array, Features, Record, Search
 
 CONTRAST_FRAMES = 16
 """Contrast in filter energy is measured again once in this many frames."""
@@ -107,22 +107,26 @@ def rank(ranked: Array, count: int, sites: Array, index: int) -> int:
 
 
 @kernel
-def survey_sites(facts: Record, features: Features, sefs: Sefs, search: Search, p: Record) -> int:
-    """Add this frame's saliency to each site's urge, and rank the most urgent. Gives their number."""
-    unexplained_change(search.sums[0], facts, features.pyramid, sefs.rows)
-    if facts.frames % CONTRAST_FRAMES == 1:
+def survey_sites(facts: Record, features: Features, sefs: Array, search: Search, p: Record) -> None:
+    """Add this frame's saliency to each site's urge, and rank the most urgent."""
+    if facts.stirred:
+        unexplained_change(search.sums[0], facts, features.pyramid, sefs)
+    by_looks = facts.everything != 0 or p.moving_only == 0
+    if by_looks and facts.frames % CONTRAST_FRAMES == 1:
         filter_energy(search.sums[1], facts, features.pyramid)
     count = 0
     for index in range(len(search.sites)):
         site = search.sites[index]
-        site.change, site.change_x, site.change_y = best_contrast(search.sums[0], site, ONE // 2)
-        if facts.frames == 1 or (facts.frames + index) % CONTRAST_FRAMES == 0:
+        site.change = 0
+        if facts.stirred:
+            site.change, site.change_x, site.change_y = best_contrast(search.sums[0], site, ONE // 2)
+        if by_looks and (facts.frames == 1 or (facts.frames + index) % CONTRAST_FRAMES == 0):
             site.contrast, site.contrast_x, site.contrast_y = best_contrast(search.sums[1], site, ONE)
         still = site.contrast if facts.frames == 1 else rounded_product(site.contrast, p.static_weight)
         site.urge = min(site.urge + site.change + still, 256 * ONE)
         if site.urge >= p.urge_at:
             count = rank(search.ranked, count, search.sites, index)
-    return count
+    facts.ranked = count
 
 
 @inner

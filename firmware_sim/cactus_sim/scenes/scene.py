@@ -12,7 +12,6 @@ from cactus_sim.scenes.camera import Camera
 from cactus_sim.scenes.scenery import Prop
 from cactus_sim.scenes.sprites import Figure, Sprite, View, draw_body, draw_ground, stamp
 
-LEAST_INSIDE = 0.5  # an object is labelled while this share of its box is in the picture
 LEAST_ALPHA = 24  # out of 255: fainter pixels neither count as an object's nor hide another's
 CACHED_POSES = 2048
 
@@ -61,6 +60,7 @@ class Scene:
     view: View = field(default_factory=View)
     camera: Camera = field(default_factory=Camera)
     labels: tuple[str, ...] = ("object",)
+    least_inside: float = 0.5  # an object is labelled while this share of its box is in the picture
 
     @property
     def size(self) -> tuple[int, int]:
@@ -134,5 +134,5 @@ class Scene:
         stances = np.array([(*item.body.box, item.zoom, item.x, item.y) for item, _, _ in bodies]).reshape(-1, 7)
         whole = stances[:, :4] * stances[:, 4:5] + stances[:, [5, 6, 5, 6]]
         xyxy = whole.clip(0, self.size * 2)
-        kept = (xyxy[:, 2:] - xyxy[:, :2]).prod(1) >= LEAST_INSIDE * (whole[:, 2:] - whole[:, :2]).prod(1)
+        kept = (xyxy[:, 2:] - xyxy[:, :2]).prod(1) >= self.least_inside * (whole[:, 2:] - whole[:, :2]).prod(1)
         return Shot(image, ids[kept], classes[kept], xyxy[kept], visible[kept])
