@@ -3,6 +3,7 @@
 import math
 import re
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -37,6 +38,30 @@ class FiniteRange(click.FloatRange):
         return number
 
 
+def default_state_dir() -> Path:
+    """XDG_STATE_HOME is not heeded: systemd, ssh and a desktop would each set it otherwise, and must agree."""
+    return Path.home() / STATE_IN_HOME
+
+
+STATE_IN_HOME = ".local/state/cactus-edge"
+PATH = click.Path(path_type=Path, readable=False)
+
+state_dir_option = click.option(
+    "--state-dir",
+    type=PATH,
+    envvar="CACTUS_STATE_DIR",
+    metavar="DIR",
+    help=f"The daemon's folder for its event log and installed bundles, in place of ~/{STATE_IN_HOME}.",
+)
+camera_option = click.option("--camera", metavar="NAME", help="One camera of the config.")
+wait_option = click.option(
+    "--wait",
+    type=FiniteRange(0, 86_400),
+    default=60,
+    show_default=True,
+    metavar="S",
+    help="Seconds to wait for a running daemon to try the bundle.",
+)
 frames_option = click.option(
     "--frames", type=FrameRange(), help="Use only these frames, counted from 1, such as 1-400 or 401-."
 )

@@ -1,28 +1,31 @@
 """`cactus track`."""
 
+import re
 import sys
 from pathlib import Path
 
 import click
 
-from cactus_edge.commands.options import FiniteRange, fps_option, frames_option
+from cactus_edge.commands.options import PATH, FiniteRange, camera_option, fps_option, frames_option
+from cactus_edge.errors import CactusError
 from cactus_edge.files import check_outputs
-
-_PATH = click.Path(path_type=Path, readable=False)
 
 
 @click.command()
-@click.argument("source", type=_PATH)
-@click.option("--bundle", type=_PATH, help="A trained .cactus bundle, in place of the built-in one.")
+@click.argument("source", type=PATH)
+@click.option("--bundle", type=PATH, help="A trained .cactus bundle, in place of the built-in one.")
 @click.option(
     "-o",
     "--output",
     "outputs",
-    type=_PATH,
+    type=PATH,
     multiple=True,
     help="Write the tracks to a .txt (MOTChallenge), .csv or .jsonl file. May be repeated.",
 )
-@click.option("--video", type=_PATH, help="Write a video with the tracks drawn on it.")
+@click.option("--video", type=PATH, help="Write a video with the tracks drawn on it.")
+@click.option("--config", "config_path", type=PATH, help="Count with the lines, zones, masks and ground of a config.")
+@camera_option
+@click.option("--events", type=PATH, help="Write track events, crossings and visits to a .jsonl file.")
 @frames_option
 @fps_option
 @click.option(
@@ -46,6 +49,9 @@ def track(
     bundle: Path | None,
     outputs: tuple[Path, ...],
     video: Path | None,
+    config_path: Path | None,
+    camera: str | None,
+    events: Path | None,
     frames: range | None,
     fps: float | None,
     threads: int,
@@ -55,21 +61,35 @@ def track(
 ) -> None:
     """Track the objects in a video or a folder of images.
 
-    With neither -o nor --video, the tracks go to stdout as CSV.
+    With none of -o, --video and --events, the tracks go to stdout as CSV.
 
     \b
-    Example:
+    Examples:
       cactus track yard.mp4 --bundle site.cactus -o tracks.csv --video out.mp4
+      cactus track street.mp4 --config site.toml --events events.jsonl
     """
     import cv2
 
+    from cactus_edge.config import Config, read_config
+    from cactus_edge.counting.footage import count_footage
     from cactus_edge.media.pipeline import track_source
     from cactus_edge.media.sources import open_source
     from cactus_edge.media.track_files import track_format
     from cactus_edge.media.video import video_codec
 
     # Every mistake in the arguments is refused before the tracker loads, which is the slow part of a start.
-    check_outputs([*outputs, video], inputs=[source, bundle])
+    if re.match(r"\w\w+:[/\\]", str(source)) and not source.exists():  # not quoted, since it may hold a password
+        raise CactusError("the source is a URL, not a file; `cactus run` tracks streams")
+    config = read_config(config_path) if config_path else Config()
+    camera = config.choose_camera(camera)
+    for settings in (each for each in config.cameras if each.name == camera):
+        bundle = bundle or (Path(settings.bundle) if settings.bundle else None)
+        object_size = object_size or settings.object_size
+    if video and config.privacy:
+        raise CactusError(f"{config_path} sets privacy = true, so no video may be written")
+    check_outputs([*outputs, video, events], inputs=[source, bundle, config_path])
+    if events and events.suffix.lower() != ".jsonl":
+        raise CactusError(f"cannot write {events}: the events' name must end in .jsonl")
     for output in outputs:
         track_format(output)
     if video:
@@ -86,6 +106,8 @@ def track(
             everything=everything,
             max_objects=max_objects,
         )
-        summary = track_source(opened, tracker, outputs, video, None if outputs or video else sys.stdout.buffer)
+        counting = count_footage(config, camera, tracker, events) if config_path or events else None
+        stream = None if outputs or video or events else sys.stdout.buffer
+        summary = track_source(opened, tracker, outputs, video, stream, counting)
     sys.stdout.flush()
     click.echo(summary, err=True)

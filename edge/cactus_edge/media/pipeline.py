@@ -3,7 +3,7 @@
 import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Protocol
@@ -44,8 +44,11 @@ def track_source(
     outputs: Sequence[Path] = (),
     video: Path | None = None,
     csv_stream: BinaryIO | None = None,
+    counting: AbstractContextManager[Callable[[Frame, Tracks], Tracks]] | None = None,
 ) -> Summary:
     """Track every frame, showing progress. Call it from the main thread.
+
+    `counting` gives a function that sees each frame's tracks first, and returns those that are to be written.
 
     After Ctrl-C, or a source that breaks off, the outputs are finished with the frames so far, and then
     `KeyboardInterrupt` or `EndedEarly` is raised. Any other error leaves no output.
@@ -55,6 +58,7 @@ def track_source(
     stop: BaseException | None = None
     with ExitStack() as stack:
         interrupted = stack.enter_context(_deferred_interrupt())
+        observe = stack.enter_context(counting) if counting else lambda frame, tracks: tracks
         writers = [stack.enter_context(open_track_file(path, tracker.labels)) for path in outputs]
         if csv_stream:
             writers.append(TrackWriter(csv_stream, CSV, tracker.labels))
@@ -64,7 +68,7 @@ def track_source(
             frames = stack.enter_context(progress(frames, "Tracking", source.count))
         try:
             for frame in frames:
-                tracks = tracker.update(frame.image, timestamp=frame.seconds)
+                tracks = observe(frame, tracker.update(frame.image, timestamp=frame.seconds))
                 for writer in writers:
                     writer.write(frame.number, frame.seconds, tracks)
                 if draw:
