@@ -5,10 +5,13 @@ from pathlib import Path
 
 import click
 
+from cactus_edge.commands.options import PATH, camera_option, default_state_dir, state_dir_option, wait_option
+from cactus_edge.commands.run import require_linux
+
 
 @click.group()
 def bundle() -> None:
-    """Look into a bundle.
+    """Look into a bundle, install one for the daemon, or go back.
 
     \b
     Example:
@@ -50,3 +53,45 @@ def show(path: Path | None, as_json: bool) -> None:
         "Weights": f"SHA-256 {manifest.weights_sha256}",
     }
     click.echo("\n".join(f"{name:10}{text}" for name, text in rows.items()))
+
+
+@bundle.command()
+@click.argument("path", metavar="BUNDLE", type=PATH)
+@camera_option
+@click.option("--sha256", metavar="SUM", help="Refuse a file with any other SHA-256 sum.")
+@state_dir_option
+@wait_option
+def install(path: Path, camera: str | None, sha256: str | None, state_dir: Path | None, wait: float) -> None:
+    """Check a bundle, run its self-test, and have the daemon switch to it.
+
+    The daemon needs no restart, and goes back by itself if the bundle fails. Without --camera the bundle is for every
+    camera. A BUNDLE of - is read from stdin.
+
+    \b
+    Example:
+      cactus bundle install site.cactus --camera yard
+    """
+    require_linux()
+    from cactus_edge.install.installer import await_verdict, install_bundle
+
+    state_dir = state_dir or default_state_dir()
+    with click.open_file(path, "rb") as stream:
+        installed = install_bundle(stream, "the bundle" if str(path) == "-" else str(path), sha256, state_dir, camera)
+    verdict = await_verdict(state_dir, camera, installed, wait)
+    click.echo(f"Installed bundle {installed[:12]} for {camera or 'every camera'}. {verdict}")
+
+
+@bundle.command()
+@camera_option
+@state_dir_option
+def rollback(camera: str | None, state_dir: Path | None) -> None:
+    """Go back to the bundle that was installed before, or to the config's.
+
+    \b
+    Example:
+      cactus bundle rollback --camera yard
+    """
+    require_linux()
+    from cactus_edge.install.installer import roll_back
+
+    click.echo("\n".join(roll_back(state_dir or default_state_dir(), camera)))
