@@ -8,12 +8,15 @@ from filelock import FileLock
 from cactus_edge.cli import main
 
 
+def missing(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public footage beside the checkout. CI must have it."""
     folder = Path(__file__).parents[2] / "shared"
     if not folder.is_dir():
-        missing = pytest.fail if os.environ.get("CI") else pytest.skip
         missing("needs the public test footage in ../shared, beside the checkout")
     return folder
 
@@ -54,3 +57,34 @@ def demo_folder(trained):
 def full():
     """Whether to run the long form of a check, as `make soak` does."""
     return bool(os.environ.get("CACTUS_SOAK"))
+
+
+@pytest.fixture(scope="session")
+def cannot():
+    """`cannot(reason)` skips a test that this machine is not set up for. In CI it fails."""
+    return missing
+
+
+@pytest.fixture(scope="session")
+def needs():
+    """`needs("ffmpeg")` gives a system program's path, or skips the test. CI must have them all."""
+    from rig import find_program
+
+    return lambda name: find_program(name) or missing(f"needs the program {name}; .ci/run shows how to install it")
+
+
+@pytest.fixture(scope="session")
+def street_video(tmp_path_factory):
+    """Eight seconds of a generated street, with objects in view and crossing its middle all the time."""
+    from cactus_sim.scenes import street, write_clip
+
+    return write_clip(street(5, 8), tmp_path_factory.mktemp("street")) / "video.mp4"
+
+
+@pytest.fixture
+def broker(tmp_path, needs):
+    from rig import Broker
+
+    needs("mosquitto")
+    with Broker(tmp_path).start().listen() as started:
+        yield started
