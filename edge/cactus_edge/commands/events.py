@@ -7,15 +7,16 @@ import time
 from contextlib import ExitStack
 from datetime import datetime, tzinfo
 from pathlib import Path
+from typing import get_args
 
 import click
 
 from cactus_edge.commands.options import PATH, default_state_dir, state_dir_option
+from cactus_edge.counting.events import EventType
 from cactus_edge.errors import CactusError
 from cactus_edge.files import atomic, check_outputs
 
 UNITS = {"m": 60, "h": 3600, "d": 86400}
-TYPES = ("new", "update", "end", "crossing", "enter", "leave", "relit")
 
 
 def _duration(text: str) -> int | None:
@@ -60,7 +61,7 @@ def _moment(option: str, text: str, zone: tzinfo | None) -> float:
 )
 @click.option("--since", metavar="TIME", help="From a date or time in that zone, or from as long ago as 12h or 7d.")
 @click.option("--until", metavar="TIME", help="Up to, but not including, this time.")
-@click.option("--type", "type", type=click.Choice(TYPES), multiple=True, help="Only events of this type.")
+@click.option("--type", "type", type=click.Choice(get_args(EventType)), multiple=True, help="Only events of this type.")
 @click.option("--camera", metavar="NAME", multiple=True, help="Only this camera. Every filter may be repeated.")
 @click.option("--line", metavar="NAME", multiple=True, help="Only this line.")
 @click.option("--direction", metavar="NAME", multiple=True, help="Only this direction.")

@@ -80,6 +80,8 @@ def track(
     # Every mistake in the arguments is refused before the tracker loads, which is the slow part of a start.
     if re.match(r"\w\w+:[/\\]", str(source)) and not source.exists():  # not quoted, since it may hold a password
         raise CactusError("the source is a URL, not a file; `cactus run` tracks streams")
+    if camera and not config_path:
+        raise click.UsageError("--camera chooses among the cameras of a --config")
     config = read_config(config_path) if config_path else Config()
     camera = config.choose_camera(camera)
     for settings in (each for each in config.cameras if each.name == camera):

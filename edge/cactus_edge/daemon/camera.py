@@ -3,7 +3,6 @@
 import collections
 import dataclasses
 import hashlib
-import logging
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -26,8 +25,6 @@ from cactus_edge.install.trial import TRIAL_FRAMES, Choice, Trials
 from cactus_edge.media.frames import Frame, Image
 from cactus_edge.tracker import Tracker
 from cactus_edge.tracks import Tracks
-
-log = logging.getLogger(__name__)
 
 # In seconds.
 POLL = 0.2
@@ -115,8 +112,7 @@ class CameraThread(threading.Thread):
                 if choice.installed and not isinstance(error, _SourceTrouble):
                     self._outlets.trials.failed(self.name, choice.installed, reason)
                 else:
-                    self._fault = reason
-                    log.warning("tracking failed, and will start again: %s", reason)
+                    self._fault = f"tracking failed, and will start again: {reason}"
                     self._stopping.wait(RETRY_PAUSE)
         self.feed.close()
 
@@ -128,6 +124,10 @@ class CameraThread(threading.Thread):
         numbers = np.array([counter.number_of(each) for each in sight.tracks.tracker_id.tolist()], np.int64)
         return sight._replace(tracks=dataclasses.replace(sight.tracks, tracker_id=numbers))
 
+    def trouble(self) -> str | None:
+        view = VIEW_FAULTS.get(self._view_fault or "") if self._sight else None
+        return self._fault or self.feed.fault or view
+
     def status(self) -> CameraStatus:
         feed, totals, layout, labels = self.feed, self._outlets.totals, self.setup.layout, self.labels
         now, counter, sight = uptime(), self._counter, self._sight
@@ -137,7 +137,6 @@ class CameraThread(threading.Thread):
         state: State = "tracking" if feed.flowing and sight else "down" if feed.fault else "starting"
         state = "failed" if self._fault else "ended" if feed.ended else state
         view = self._view_fault if state == "tracking" else None
-        problems = (self._fault, feed.fault, VIEW_FAULTS.get(view or ""))
 
         def within(place: str) -> dict[str, int]:
             return {label: occupancy[place, label] for label in labels}
@@ -146,7 +145,7 @@ class CameraThread(threading.Thread):
             name=self.name,
             state=state,
             view=view,
-            problems=[problem for problem in problems if problem],
+            problem=self.trouble(),
             size=sight.size if sight else None,
             fps=round((len(timings) - 1) / (timings[-1][0] - timings[0][0]), 2) if sight and len(timings) > 1 else 0,
             delay=round(sum(delays) / max(len(delays), 1), 4),
@@ -195,7 +194,6 @@ class CameraThread(threading.Thread):
                 if self._frames == trial_ends and self._choice.installed:
                     self._outlets.trials.passed(self.name, self._choice.installed)
             elif self.feed.fault:
-                log.warning("%s", self.feed.fault)
                 self._interrupt("source lost")
         self._interrupt(self._stop_reason)
 

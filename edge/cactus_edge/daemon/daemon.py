@@ -91,7 +91,7 @@ class Daemon:
         journal, lines, publisher = self._journal, self._lines, self._publisher
         cameras = [camera.status() for camera in self._cameras.values()]
         heat, free = machine.temperature(), self._free_bytes()
-        problems = [f"{camera.name}: {problem}" for camera in cameras for problem in camera.problems]
+        problems = [f"{camera.name}: {camera.problem}" for camera in cameras if camera.problem]
         problems += [f"{camera.name}: tracking is stuck" for camera in self._stuck()]
         problems += [part.fault for part in (journal, lines, publisher, self._trials) if part and part.fault]
         if free is not None and free < LEAST_FREE_BYTES:
@@ -127,7 +127,7 @@ class Daemon:
             cameras = self._cameras.values()
             if not self._state_dir and self._lines and self._lines.hung_up:
                 return
-            if all(camera.feed.ended and not camera.is_alive() for camera in cameras):
+            if all(camera.feed.ended for camera in cameras):
                 if faults := [camera.feed.fault for camera in cameras if camera.feed.fault]:
                     raise CactusError(faults[0])
                 return
@@ -135,6 +135,9 @@ class Daemon:
                 continue
             chores_due = uptime() + CHORE_INTERVAL
             self._trials.refresh()
+            for camera in cameras:
+                if trouble := camera.trouble():
+                    log.warning("%s: %s", camera.name, trouble)
             for part in (self._journal, self._publisher, self._lines):
                 if part and not part.is_alive():
                     raise CactusError(f"the {part.name} thread has died")

@@ -38,7 +38,7 @@ class CameraStatus(Struct):
     state: State
     view: str | None
     """"dark", "covered", "frozen" or "moving", if the frames are of no use."""
-    problems: list[str]
+    problem: str | None
     size: tuple[int, int] | None
     fps: float
     delay: float

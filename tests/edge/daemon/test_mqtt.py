@@ -20,7 +20,7 @@ from rig import Broker, free_port, until
 COUNTS = {"car": 2, "all": 3, "a/b": 0, "a+b": 0}
 LINE = LineStatus({"in": COUNTS, "out": COUNTS}, {"in": Measure(1, 31.5, 31.5), "out": Measure(1, 9.0, 9.0)})
 CAMERA = CameraStatus(
-    *('yard/#"1"', "tracking", None, [], (64, 48), 15, 0.01, 0.02, 100, 0, 0, 0, "0" * 64, "built-in", COUNTS),
+    *('yard/#"1"', "tracking", None, None, (64, 48), 15, 0.01, 0.02, 100, 0, 0, 0, "0" * 64, "built-in", COUNTS),
     *({"Tür": LINE}, {"porch": ZoneStatus(COUNTS, COUNTS, Measure(1, 4.0, 4.0))}, "km/h"),
 )
 STATUS = Status("ok", [], [], "pi", "1.0", False, 5.0, 48.5, 10**9, 0, True, [CAMERA])

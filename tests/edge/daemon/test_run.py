@@ -221,6 +221,17 @@ def test_a_clock_that_is_put_right_corrects_the_log_and_harms_no_track(tmp_path,
     assert len(cactus("events", "--state-dir", daemon.state, "--every", "1h").stdout.splitlines()) <= 5
 
 
+def test_a_dark_view_shows_in_health_and_is_not_observed_time(tmp_path):
+    script = "while head -c 3072 /dev/zero; do sleep 0.1; done"
+    dark = camera(None, command=["sh", "-c", script], size=[64, 48], pixel_format="grey")
+    with Daemon(tmp_path, dark + GATE).start() as daemon:
+        until(lambda: daemon.health()["problems"] == ["yard: the view is dark"])
+        assert b'cactus_view_fault{camera="yard",fault="dark"} 1.0' in daemon.get("/metrics")[1]
+        daemon.stop(signal.SIGTERM)
+    assert len(daemon.logged()) == 0
+    assert "no line that fits has been watched" in cactus("events", "--state-dir", daemon.state, "--every", "1m").stderr
+
+
 def test_frames_that_come_too_fast_are_dropped_and_counted(tmp_path):
     flood = camera(None, command=["cat", "/dev/urandom"], size=[64, 48], pixel_format="grey")
     with Daemon(tmp_path, flood).start().tracks_on(20) as daemon:

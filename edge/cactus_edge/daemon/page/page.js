@@ -50,7 +50,7 @@ async function showStatus() {
   const camera = status.cameras[menu.selectedIndex];
   sketch.use(camera.name, status.cameras.flatMap((each) => [each.name, ...Object.keys(each.lines), ...Object.keys(each.zones)]));
   if (camera.size) $("stage").style.setProperty("--aspect", camera.size[0] / camera.size[1]);
-  $("notice").textContent = camera.state === "tracking" ? "" : `No picture: ${camera.problems[0] ?? camera.state}`;
+  $("notice").textContent = camera.state === "tracking" ? "" : `No picture: ${camera.problem ?? camera.state}`;
   fill($("facts"), [
     ["State", camera.state + (camera.size ? `, ${camera.size.join("×")}` : "")],
     ["Rate", `${camera.fps.toFixed(1)} frames a second`],
