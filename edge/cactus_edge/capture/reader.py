@@ -112,8 +112,9 @@ def main() -> None:
             failure = f"the decoder failed ({type(error).__name__})"
         time.sleep(0.05)  # for the last of the output to be collected
         cause = output.explain(camera)
-        link.send(encode(Down(f"{failure}: {cause}" if cause else failure, ended=camera.kind == "file")))
-        if camera.kind == "file":
+        ended = camera.kind == "file" or not failure
+        link.send(encode(Down(f"{failure}: {cause}" if failure and cause else failure, ended)))
+        if ended:
             return
         pause = FIRST_PAUSE if sender.serial > sent else min(2 * pause, LONGEST_PAUSE)
         time.sleep(REFUSED_PAUSE if cause == WRONG_PASSWORD else pause)

@@ -102,7 +102,9 @@ def _stream(camera: Camera) -> Frames:
 def _stamped(capture: cv2.VideoCapture) -> Frames:
     while capture.grab():
         yield Grabbed(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, uptime(), lambda into: capture.retrieve(into)[1])
-    raise CactusError("the frames stopped")
+    # A whole file on a server has ended. To open it again would count all its objects again.
+    if not 1 < 0.98 * capture.get(cv2.CAP_PROP_FRAME_COUNT) <= capture.get(cv2.CAP_PROP_POS_FRAMES):
+        raise CactusError("the frames stopped")
 
 
 def _live(capture: cv2.VideoCapture) -> Frames:
@@ -116,6 +118,7 @@ def _live(capture: cv2.VideoCapture) -> Frames:
         if now >= stale_until:
             yield Grabbed(seconds, now if waited else seconds, retrieve)
         sleeps = _sleeps()
+    raise CactusError("the frames stopped")
 
 
 def _sleeps() -> int:

@@ -1,6 +1,8 @@
+import functools
 import http.server
 import os
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -112,6 +114,22 @@ def test_mjpeg_over_http_is_timed_by_its_arrival():
             done.set()
     assert frames[0].image.shape == (48, 64, 3)
     assert np.median(np.diff([frame.seconds for frame in frames[3:]])) > 0.1  # FFmpeg claims 25 a second
+
+
+@pytest.mark.parametrize("name", ["video.m3u8", "video.mkv"])
+def test_stored_video_over_http_plays_at_its_own_pace(tmp_path, street_video, needs, name):
+    words = [needs("ffmpeg"), "-v", "error", "-i", street_video, "-t", "2", "-s", "160x90", "-c:v", "libx264"]
+    subprocess.run([*words, tmp_path / name], check=True)
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        with closing(Feed(Camera(source=f"http://127.0.0.1:{server.server_port}/{name}"))) as feed:
+            frames = [feed.first()]
+            until(lambda: frames.append(feed.take(0.2)) or feed.ended or feed.fault)
+        server.shutdown()
+    last = [frame for frame in frames if frame][-1]
+    assert last.number == 30 and last.seconds - frames[0].seconds > 1.5
+    assert feed.ended == name.endswith(".mkv")  # a playlist that ends may be a camera that restarts
 
 
 @pytest.mark.parametrize("rate", [1, 1.001, 0.5, 2])
