@@ -1,25 +1,19 @@
 """Reads a bundle: one zip of a manifest, the integer filters and two ONNX graphs. Nothing in it is code."""
 
-import hashlib
-import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
 import numpy as np
 
-from cactus_edge.errors import CactusError
-from cactus_edge.manifest import FORMAT_VERSION, Manifest, check_version
+from cactus_edge.archive import TRACKING, unpacked
+from cactus_edge.manifest import FORMAT_VERSION, Manifest
 from cactus_edge.model import Model
 from cactus_edge.network import CPU, Network
 from cactus_edge.state import BOX_OUTPUTS, FILTERS, SLFNS, grid_cells, patch_inputs, trait_inputs
 
-MANIFEST, FILTER_BANK, SCNN, ENSEMBLE = "manifest.json", "filters.int16", "scnn.onnx", "ensemble.onnx"
+FILTER_BANK, SCNN, ENSEMBLE = "filters.int16", "scnn.onnx", "ensemble.onnx"
 SELF_TEST = "self-test.rec"
 BUILT_IN = Path(__file__).with_name("built-in.cactus")
-LARGEST = 256 << 20
-"""Bytes, unpacked."""
 
 
 @dataclass(frozen=True)
@@ -33,25 +27,9 @@ class Bundle:
 
 def read_bundle(path: str | Path, provider: str = CPU) -> Bundle:
     """Check a bundle whole, and load it on one of onnxruntime's providers. Raises `CactusError` if it is unsound."""
-    path = Path(path)
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > LARGEST:
-                raise CactusError(f"{path}: unpacks to more than {LARGEST >> 20} MB, the limit for a bundle")
-            document = archive.read(MANIFEST)
-            check_version(document, FORMAT_VERSION, path)
-            manifest = msgspec.json.decode(document, type=Manifest)
-            members = {name: archive.read(name) for name in (FILTER_BANK, SCNN, ENSEMBLE, SELF_TEST)}
-        for name, content in members.items():
-            if hashlib.sha256(content).hexdigest() != manifest.sha256.get(name):
-                raise ValueError(f"{name} does not match its checksum")
+    names = FILTER_BANK, SCNN, ENSEMBLE, SELF_TEST
+    with unpacked(Path(path), TRACKING, FORMAT_VERSION, Manifest, names) as (manifest, members):
         return load_bundle(manifest, members, provider)
-    except OSError as error:
-        raise CactusError(f"{path}: cannot read the bundle: {error.strerror or error}") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError, msgspec.DecodeError) as error:
-        raise CactusError(
-            f"{path}: is damaged, or is not a bundle: {error.args[0] if error.args else 'cut short'}"
-        ) from error
 
 
 def load_bundle(manifest: Manifest, members: dict[str, bytes], provider: str = CPU) -> Bundle:

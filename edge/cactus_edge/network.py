@@ -13,22 +13,26 @@ from cactus_edge.state import Array
 CPU = "CPUExecutionProvider"
 
 
+def open_session(graph: bytes, provider: str = CPU) -> onnxruntime.InferenceSession:
+    if provider not in (offered := onnxruntime.get_available_providers()):
+        raise CactusError(f"this onnxruntime has no provider {provider!r}; it has {', '.join(offered)}")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_mem_pattern = False  # it would keep a plan for each number of rows
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
+    options.log_severity_level = 4
+    try:
+        return onnxruntime.InferenceSession(graph, options, [provider], enable_fallback=0)
+    except Exception as error:  # onnxruntime's errors have no narrower base
+        raise ValueError("onnxruntime cannot load one of its graphs") from error
+
+
 class Network:
     """Maps uint8 rows to int32 rows in Q12. A graph that does not load or fit raises `ValueError`."""
 
     def __init__(self, graph: bytes, provider: str = CPU) -> None:
-        if provider not in (offered := onnxruntime.get_available_providers()):
-            raise CactusError(f"this onnxruntime has no provider {provider!r}; it has {', '.join(offered)}")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.enable_mem_pattern = False  # it would keep a plan for each number of rows
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.add_session_config_entry("session.model_external_initializers_file_folder_path", os.devnull)
-        options.log_severity_level = 4
-        try:
-            self._session = onnxruntime.InferenceSession(graph, options, [provider], enable_fallback=0)
-        except Exception as error:  # onnxruntime's errors have no narrower base
-            raise ValueError("onnxruntime cannot load one of its graphs") from error
+        self._session = open_session(graph, provider)
         self._inputs = [entry.name for entry in self._session.get_inputs()]
         self.widths: list[int] = [entry.shape[-1] if entry.shape else 0 for entry in self._session.get_inputs()]
 

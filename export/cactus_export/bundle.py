@@ -6,7 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from cactus_edge.bundle import ENSEMBLE, FILTER_BANK, MANIFEST, SCNN, SELF_TEST, load_bundle, read_bundle
+from cactus_edge.archive import MANIFEST, checksums
+from cactus_edge.bundle import ENSEMBLE, FILTER_BANK, SCNN, SELF_TEST, load_bundle, read_bundle
 from cactus_edge.errors import CactusError
 from cactus_edge.files import atomic
 from cactus_edge.manifest import FORMAT_VERSION, Manifest
@@ -48,7 +49,7 @@ def export_bundle(weights_file: Path, output: Path) -> None:
         sha256={},
     )
     members[SELF_TEST] = make_self_test(load_bundle(manifest, {**members, SELF_TEST: b""}))
-    manifest.sha256.update({name: hashlib.sha256(content).hexdigest() for name, content in members.items()})
+    manifest.sha256.update(checksums(members))
     with atomic(output) as temporary:
         write_zip(temporary, {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)), **members})
         run_self_test(read_bundle(temporary))
