@@ -16,12 +16,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cactus_edge.errors import CactusError
+    from cactus_edge.gaze.follower import Follower
     from cactus_edge.tracker import Tracker
     from cactus_edge.tracks import Tracks
 
-__all__ = ["CactusError", "Tracker", "Tracks"]
+__all__ = ["CactusError", "Follower", "Tracker", "Tracks"]
 
-_HOMES = {"CactusError": "errors", "Tracker": "tracker", "Tracks": "tracks"}
+_HOMES = {"CactusError": "errors", "Follower": "gaze.follower", "Tracker": "tracker", "Tracks": "tracks"}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -31,19 +32,29 @@ def show(path: Path | None, as_json: bool) -> None:
     """
     import msgspec
 
-    from cactus_edge.bundle import BUILT_IN, ENSEMBLE, SCNN, read_bundle
+    from cactus_edge.archive import GAZE, bundle_kind
+    from cactus_edge.bundle import BUILT_IN
 
     path = path or BUILT_IN
-    opened = read_bundle(path)
-    manifest, sizing = opened.manifest, opened.manifest.sizing
+    manifest, details = _gaze_details(path) if bundle_kind(path) == GAZE else _tracking_details(path)
     if as_json:
         click.echo(json.dumps(msgspec.to_builtins(manifest), indent=2))
         return
-    scale = "found from the objects, from at most" if sizing.automatic else "frames are scaled to about"
     rows = {
         "Bundle": f"{path}, {path.stat().st_size / 1000:.0f} kB, format {manifest.format_version}, checksums good",
         "Classes": ", ".join(json.dumps(label, ensure_ascii=False) for label in manifest.labels),
         "Training": ", ".join(f"{name} {value}" for name, value in manifest.origin.items()),
+    }
+    click.echo("\n".join(f"{name:10}{text}" for name, text in (rows | details).items()))
+
+
+def _tracking_details(path: Path) -> tuple[Any, dict[str, str]]:
+    from cactus_edge.bundle import ENSEMBLE, SCNN, read_bundle
+
+    opened = read_bundle(path)
+    manifest, sizing = opened.manifest, opened.manifest.sizing
+    scale = "found from the objects, from at most" if sizing.automatic else "frames are scaled to about"
+    return manifest, {
         "Scale": f"{scale} {sizing.canvas_pixels:,} pixels; a typical object is then {sizing.object_size:g} px",
         "Anchors": ", ".join(f"{width:.0f}x{height:.0f}" for width, height in sizing.anchors),
         "Filters": f"{manifest.filter_count} of {manifest.filter_side}x{manifest.filter_side}, whitening included",
@@ -52,7 +63,14 @@ def show(path: Path | None, as_json: bool) -> None:
         "SLFNs": f"{opened.member_bytes[ENSEMBLE] / 1000:.0f} kB",
         "Weights": f"SHA-256 {manifest.weights_sha256}",
     }
-    click.echo("\n".join(f"{name:10}{text}" for name, text in rows.items()))
+
+
+def _gaze_details(path: Path) -> tuple[Any, dict[str, str]]:
+    from cactus_edge.gaze.classifier import Classifier
+
+    manifest = Classifier(path).manifest
+    patches = "foveated" if manifest.foveated else "unaltered"
+    return manifest, {"Kind": f"gaze, for `cactus follow`: AdaBoost on the region properties of {patches} patches"}
 
 
 @bundle.command()

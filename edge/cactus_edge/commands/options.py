@@ -71,3 +71,15 @@ fps_option = click.option(
     metavar="F",
     help="Frames per second, in place of the source's own rate and timestamps.",
 )
+outputs_option = click.option(
+    "-o",
+    "--output",
+    "outputs",
+    type=PATH,
+    multiple=True,
+    help="Write the tracks to a .txt (MOTChallenge), .csv or .jsonl file. May be repeated.",
+)
+video_option = click.option("--video", type=PATH, help="Write a video with the tracks drawn on it.")
+seed_option = click.option(
+    "--seed", type=click.IntRange(0, 2**32), default=0, metavar="N", help="The same seed gives the same result."
+)

@@ -1,0 +1,127 @@
+"""`cactus follow`."""
+
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cactus_edge.commands.options import PATH, fps_option, frames_option, outputs_option, seed_option, video_option
+from cactus_edge.errors import CactusError
+from cactus_edge.files import check_outputs
+from cactus_edge.gaze.boxes import Box, as_box, check_inside
+
+if TYPE_CHECKING:
+    from cactus_edge import Follower, Tracks
+
+
+class _BoxInFrame(click.ParamType):
+    name = "x,y,w,h[@frame]"
+
+    def convert(self, value: str, param: click.Parameter | None, ctx: click.Context | None) -> tuple[Box, int | None]:
+        match = re.fullmatch(r"((?:[^,@]+,){3}[^,@]+)(?:@(\d{1,18}))?", value)
+        if not match:
+            self.fail(f"{value!r} is not a box such as 120,80,30,75 or 120,80,30,75@40", param, ctx)
+        if match[2] and not int(match[2]):
+            self.fail("frames count from 1", param, ctx)
+        try:
+            return as_box(match[1].split(",")), int(match[2]) if match[2] else None
+        except CactusError as error:
+            self.fail(str(error), param, ctx)
+
+
+class _Narrator:
+    """A follower that says when it loses a target and when it finds it again."""
+
+    def __init__(self, follower: "Follower", first: int) -> None:
+        self.labels, self.frame = follower.labels, first - 1
+        self._follower, self._lost = follower, set[int]()
+
+    def update(self, image: Any, /, *, timestamp: float) -> "Tracks":
+        from cactus_edge.progress import say
+
+        tracks, lost = self._follower.update(image, timestamp), set(self._follower.lost)
+        self.frame += 1
+        for number in sorted(lost ^ self._lost):
+            say(f"Frame {self.frame}: target {number} is {'lost' if number in lost else 'found again'}.")
+        self._lost = lost
+        return tracks
+
+
+@click.command()
+@click.argument("source", type=PATH)
+@click.option(
+    "--box",
+    "boxes",
+    type=_BoxInFrame(),
+    multiple=True,
+    required=True,
+    help="A target's left, top, width and height, in the first frame or in FRAME. May be repeated; ids count from 1.",
+)
+@click.option("--bundle", type=PATH, help="A gaze bundle from `cactus train-gaze`, to help the template.")
+@outputs_option
+@video_option
+@frames_option
+@fps_option
+@click.option(
+    "--preset",
+    type=click.Choice(["edge", "paper"]),
+    default="edge",
+    show_default=True,
+    help="paper is the published tracker: it keeps its first size and look, and never finds or reports a lost target.",
+)
+@seed_option
+def follow(
+    source: Path,
+    boxes: tuple[tuple[Box, int | None], ...],
+    bundle: Path | None,
+    outputs: tuple[Path, ...],
+    video: Path | None,
+    frames: range | None,
+    fps: float | None,
+    preset: str,
+    seed: int,
+) -> None:
+    """Follow chosen targets. The camera may move.
+
+    With neither -o nor --video, the tracks go to stdout as CSV.
+
+    \b
+    Example:
+      cactus follow yard.mp4 --box 120,80,30,75 --box 300,90,28,70@40 -o tracks.csv
+    """
+    import cv2
+
+    from cactus_edge.media.pipeline import track_source
+    from cactus_edge.media.sources import open_source
+    from cactus_edge.media.track_files import track_format
+    from cactus_edge.media.video import video_codec
+    from cactus_edge.progress import say
+
+    check_outputs([*outputs, video], inputs=[source, bundle])
+    for output in outputs:
+        track_format(output)
+    if video:
+        video_codec(video)
+    cv2.setNumThreads(1)
+    first = frames.start if frames else 1
+    with open_source(source, frames, fps) as opened:
+        last = first + opened.count - 1 if opened.count else frames[-1] if frames else sys.maxsize
+        for box, frame in boxes:
+            check_inside(box, *opened.size)
+            if frame and not first <= frame <= last:
+                limit = f"first frame read is {first}" if frame < first else f"last frame read is {last}"
+                raise CactusError(f"the box {box} is in frame {frame}, but the {limit}")
+        from cactus_edge import Follower
+
+        follower = Follower(bundle, opened.fps, preset=preset, seed=seed)
+        for box, frame in boxes:
+            follower.add(box, (frame or first) - first + 1)
+        narrator = _Narrator(follower, first)
+        summary = track_source(opened, narrator, outputs, video, None if outputs or video else sys.stdout.buffer)
+    sys.stdout.flush()
+    for box, frame in boxes:
+        if frame and frame > narrator.frame:
+            say(f"Warning: {source} ended at frame {narrator.frame}, before the box {box}@{frame}")
+    click.echo(summary, err=True)

@@ -1,0 +1,1 @@
+"""The gaze tracker's arithmetic. `layout` declares every array that the others touch."""
