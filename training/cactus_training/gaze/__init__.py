@@ -1,0 +1,1 @@
+"""The gaze tracker's classifiers, and the reproduction of its paper."""
