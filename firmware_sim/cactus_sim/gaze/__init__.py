@@ -1,0 +1,1 @@
+"""The gaze tracker in floating point, and the check of its kernels against that."""
