@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SHARED := ../shared
 
-.PHONY: demo test soak daemon-soak lint built-in
+.PHONY: demo test soak daemon-soak lint built-in reproduce reproduce-gaze follow-peers
 
 demo: .venv/train
 	$(BIN)/cactus demo
@@ -25,6 +25,19 @@ lint: .venv/dev
 
 built-in: .venv/train
 	$(BIN)/python -m cactus_training.built_in $(SHARED)/data/thermal-sky/train
+
+reproduce: reproduce-gaze
+
+reproduce-gaze: .venv/train
+	$(BIN)/python benchmarks/gaze_tables.py $(SHARED)/data/mnist/mnist.npz
+
+FOLLOWED ?= $(addprefix $(SHARED)/data/clips/,pets09-s2l1 tud-stadtmitte flies-three)
+follow-peers: .venv/train .venv/contrib
+	PYTHONPATH=.venv/contrib $(BIN)/python benchmarks/follow_peers.py $(FOLLOWED)
+
+# KCF and CSRT come in an OpenCV that is also named cv2, so it stays off the path of everything else.
+.venv/contrib: | $(BIN)/python
+	$(BIN)/pip install --quiet --no-deps --target $@ opencv-contrib-python-headless
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
