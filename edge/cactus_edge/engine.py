@@ -8,9 +8,9 @@ from cactus_edge.canvas import Canvas
 from cactus_edge.kernels.compiler import bind
 from cactus_edge.kernels.features import choose_tiles
 from cactus_edge.model import Model
-from cactus_edge.policy import asking, clock, lifecycle, recruiting, report, search
+from cactus_edge.policy import asking, clock, lifecycle, recruiting, report, search, shake, upsets
 from cactus_edge.stages import Stages
-from cactus_edge.state import Array, new_state
+from cactus_edge.state import Array, new_scratch, new_state
 
 MOST_DOZED = 4
 """Frames in a row."""
@@ -27,7 +27,9 @@ class Engine:
     def see(self, canvas: Canvas, elapsed: int) -> None:
         self._keep_time(elapsed)
         self._guard()
+        shake.find_shake(self.state.scene, canvas.luma)
         self.stages.steady(canvas)
+        self._meet_upsets()
         self.stages.subtract_background()
         self._choose_tiles()
         self._wake()
@@ -64,6 +66,7 @@ class Engine:
         self._longest_gap, self._velocity_cell = int(p["longest_gap"]), int(p["velocity_cell"])
         self._table = np.zeros((len(sefs.rows), report.COLUMNS), np.int64)
         self._guard = bind(clock.guard, scene, sefs.rows)
+        self._meet_upsets = bind(upsets.meet_upsets, scene, new_scratch(facts, model.parameters))
         self._choose_tiles = bind(choose_tiles, scene, features, p)
         self._wake = bind(clock.wake, scene, features, sefs)
         self._survey = bind(search.survey_sites, facts, features, sefs.rows, sites, p)

@@ -32,12 +32,17 @@ class Network:
     """Maps uint8 rows to int32 rows in Q12. A graph that does not load or fit raises `ValueError`."""
 
     def __init__(self, graph: bytes, provider: str = CPU) -> None:
-        self._session = open_session(graph, provider)
+        self.graph, self._session = graph, open_session(graph, provider)
         self._inputs = [entry.name for entry in self._session.get_inputs()]
         self.widths: list[int] = [entry.shape[-1] if entry.shape else 0 for entry in self._session.get_inputs()]
 
+        self._outputs = [entry.name for entry in self._session.get_outputs()]
+
+    def run(self, *inputs: Array) -> list[Array]:
+        return self._session.run(self._outputs, dict(zip(self._inputs, inputs, strict=True)))
+
     def __call__(self, *inputs: Array) -> Array:
-        scores = self._session.run(["scores"], dict(zip(self._inputs, inputs, strict=True)))[0]
+        scores = self.run(*inputs)[0]
         if len(scores) != len(inputs[0]):
             raise ValueError("a graph gave the wrong number of rows")
         return scores

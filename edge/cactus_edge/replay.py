@@ -11,8 +11,9 @@ import msgspec
 import numpy as np
 
 from cactus_edge.bundle import Bundle
+from cactus_edge.files import atomic
 from cactus_edge.media.frames import Frame
-from cactus_edge.media.recording import Recording, RecordingWriter
+from cactus_edge.media.recording import Options, Recording, RecordingWriter
 from cactus_edge.tracker import Tracker
 
 ARITHMETIC = 1
@@ -50,13 +51,19 @@ def record(tracker: Tracker, file: Path | BinaryIO) -> Iterator[Callable[[Frame]
         writer.close(ARITHMETIC, network_fingerprint(tracker.bundle), tracker.options)
 
 
-def tracker_for(bundle: Bundle, recording: Recording, **more: Any) -> Tracker:
-    return Tracker(bundle, **msgspec.structs.asdict(recording.header.options), **more)
+@contextmanager
+def record_to_file(tracker: Tracker, path: Path) -> Iterator[Callable[[Frame], None]]:
+    with atomic(path) as temporary, record(tracker, temporary) as keep:
+        yield keep
+
+
+def tracker_for(bundle: Bundle, options: Options, **more: Any) -> Tracker:
+    return Tracker(bundle, **msgspec.structs.asdict(options), **more)
 
 
 def first_difference(bundle: Bundle, recording: Recording) -> int | None:
     """The number of the first frame after which the state is not the recorded one."""
-    tracker = tracker_for(bundle, recording)
+    tracker = tracker_for(bundle, recording.header.options)
     for frame, entry in zip(recording, recording.entries, strict=True):
         tracker.update(frame.image, frame.seconds)
         if state_fingerprint(tracker) != entry.state:

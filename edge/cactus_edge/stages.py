@@ -10,12 +10,14 @@ from cactus_edge.kernels.compiler import bind
 from cactus_edge.model import Model
 from cactus_edge.state import State, new_scratch
 
-SHARED_FROM = 24
-"""Awake SEFs below which waking another thread costs more than it saves."""
+NAMES = "steady subtract_background draw_features predict locate cut_patches answer learn describe classify".split()
 
 
 class Stages:
     """Each stage reads only what earlier stages wrote, and writes its own rows, so threads cannot change a result."""
+
+    shared_from = 24
+    """Awake SEFs below which waking another thread costs more than it saves."""
 
     def __init__(self, model: Model, state: State, threads: int = 1) -> None:
         scene, maps, _, sefs, priors, questions = self.state = state
@@ -23,7 +25,7 @@ class Stages:
         self._scratch = [new_scratch(facts, model.parameters) for _ in range(threads)]
         self._pool = ThreadPoolExecutor(threads, "cactus")
         predict.set_priors(priors, p)
-        self._subtract_background = bind(background.subtract_background, scene, p, self._scratch[0])
+        self._subtract_background = bind(background.subtract_background, scene, p)
         self._draw_features = self._shared(features.draw_tiles, scene, maps)
         self._predict = self._shared(predict.predict, facts, sefs, priors, p)
         self._locate = self._shared(locate.locate, facts, maps, sefs, priors, p)
@@ -40,7 +42,7 @@ class Stages:
         own, *rest = (bind(stage, *arguments, room, at, len(self._scratch)) for at, room in enumerate(self._scratch))
 
         def together() -> None:
-            if facts["awake"] < SHARED_FROM:
+            if facts["awake"] < self.shared_from:
                 return alone()
             others = [pool.submit(part) for part in rest]
             own()

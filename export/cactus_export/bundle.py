@@ -2,12 +2,13 @@
 
 import hashlib
 import zipfile
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
 
 from cactus_edge.archive import MANIFEST, checksums
-from cactus_edge.bundle import ENSEMBLE, FILTER_BANK, SCNN, SELF_TEST, load_bundle, read_bundle
+from cactus_edge.bundle import ENSEMBLE, FILTER_BANK, SCNN, SELF_TEST, Bundle, load_bundle, read_bundle
 from cactus_edge.errors import CactusError
 from cactus_edge.files import atomic
 from cactus_edge.manifest import FORMAT_VERSION, Manifest
@@ -15,7 +16,7 @@ from cactus_edge.self_test import run_self_test
 from cactus_export.filters import fold_filters
 from cactus_export.graphs import ensemble_graph, scnn_graph
 from cactus_export.self_test import make_self_test
-from cactus_export.weights import load_weights
+from cactus_export.weights import Weights, load_weights
 
 
 def write_zip(path: Path, members: dict[str, bytes]) -> None:
@@ -25,8 +26,8 @@ def write_zip(path: Path, members: dict[str, bytes]) -> None:
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
 
 
-def export_bundle(weights_file: Path, output: Path) -> None:
-    """The bundle appears only once the device's own reader has accepted it."""
+def export_bundle(weights_file: Path, output: Path, check: Callable[[Bundle, Weights], None]) -> None:
+    """The bundle appears only once the device's own reader, its self-test and `check` have accepted it."""
     weights = load_weights(weights_file)
     try:
         filters = fold_filters(weights.whitening, weights.filters, weights.gain)
@@ -52,4 +53,6 @@ def export_bundle(weights_file: Path, output: Path) -> None:
     manifest.sha256.update(checksums(members))
     with atomic(output) as temporary:
         write_zip(temporary, {MANIFEST: msgspec.json.format(msgspec.json.encode(manifest)), **members})
-        run_self_test(read_bundle(temporary))
+        bundle = read_bundle(temporary)
+        run_self_test(bundle)
+        check(bundle, weights)

@@ -12,7 +12,7 @@ from scipy.special import expit
 from cactus_export.weights import Layer, Net
 
 IR_VERSION, OPSET = 8, 17
-DIGIT = 63
+DIGIT, LARGEST_DIVISOR = 63, 1 << 14
 LOGISTIC_STEPS, LOGISTIC_REACH = 64, 8
 """The logistic's table has this many entries per unit, out to this input each way."""
 SCORE_UNITS = 4096
@@ -30,6 +30,7 @@ class _Graph:
         self.nodes: list = []
         self.constants: list = []
         self.inputs: list = []
+        self.layers: list[tuple[str, str]] = []
 
     def input(self, name: str, width: int) -> str:
         self.inputs.append(helper.make_tensor_value_info(name, TensorProto.UINT8, ["rows", width]))
@@ -50,7 +51,7 @@ class _Graph:
         The bias makes up for the rounding of the weights at the `usual` input.
         """
         largest = DIGIT if digits == 1 else DIGIT * (2 * DIGIT + 1)
-        divisor = np.floor(largest / np.maximum(np.abs(weight).max(0), 1e-9)).clip(1, 1 << 14)
+        divisor = np.floor(largest / np.maximum(np.abs(weight).max(0), 1e-9)).clip(1, LARGEST_DIVISOR)
         whole = np.rint(weight * divisor).clip(-largest, largest)
         offset = np.rint((bias + usual @ (weight - whole / divisor) + 0.5) * divisor)
         if (255 * np.abs(whole).sum(0) + np.abs(offset)).max() >= 1 << 31:
@@ -60,7 +61,8 @@ class _Graph:
         if digits == 2:
             upper = self.add("Mul", self.add("MatMulInteger", value, high.astype(np.int8)), _int32(2 * DIGIT + 1))
             summed = self.add("Add", summed, upper)
-        return self.add("Div", self.add("Add", summed, _int32(offset)), _int32(divisor))
+        self.layers.append((value, self.add("Div", self.add("Add", summed, _int32(offset)), _int32(divisor))))
+        return self.layers[-1][1]
 
     def hidden(
         self, value: str, layer: Layer, units: np.ndarray, usual: np.ndarray, digits: int
@@ -88,6 +90,9 @@ class _Graph:
         output = helper.make_tensor_value_info("scores", TensorProto.INT32, ["rows", width])
         graph = helper.make_graph(self.nodes, name, self.inputs, [output], self.constants)
         model = helper.make_model(graph, ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", OPSET)])
+        # What goes into each layer and what it sums to, for `cactus verify` to look at.
+        ends = [*self.layers[:-1], (self.layers[-1][0], "scores")]
+        helper.set_model_props(model, {"layers": " ".join(name for pair in ends for name in pair)})
         return model.SerializeToString()
 
 

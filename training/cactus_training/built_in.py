@@ -32,7 +32,7 @@ SIZING = Sizing(
 )
 PARAMETERS = Parameters(moving_only=True, recruit_at=0.85, seen_at=0.55, part_at=0.2)
 """It asks for more belief than a trained bundle does, since every scene is strange to it."""
-EFFORT = Effort(frames=3600, examples=70_000, steps=2400, pace=1, filter_steps=800, filter_rate=0.3)
+EFFORT = Effort(frames=3600, examples=70_000, steps=2400, rough=0.3, filter_steps=800, filter_rate=0.3)
 
 
 def generated_reel(seed: int) -> Reel:

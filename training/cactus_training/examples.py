@@ -21,8 +21,8 @@ CLUTTER_BELOW, OBJECT_FROM = 0.2, 0.45
 """Between these overlaps with an unclaimed object, the belief to be learned rises from 0 to 1."""
 SPREADS = 0.06, 0.12, 0.2, 0.4
 """Of the jitter, in boxes."""
-PAIRS, PARTS = 0.2, 0.1
-ROUGH = 0.3
+PAIRS, PARTS = 0.1, 0.05
+"""The shares of an object's questions that take in a neighbour too, and that hold only a part of it."""
 UNCHANGED = 12
 """Levels of the change map."""
 HIDDEN = 0.85
@@ -122,7 +122,7 @@ def jitter(boxes: Array, spread: Array | float, rng: np.random.Generator) -> Arr
     return np.hstack([boxes[:, :2] + noise[:, :2] * boxes[:, 2:], sizes.clip(3)])
 
 
-def mistaken(boxes: Array, own: Array, rng: np.random.Generator) -> Array:
+def mistaken(boxes: Array, own: Array, rough: float, rng: np.random.Generator) -> Array:
     """Some objects' boxes, of which a few take in a neighbour too, and a few hold only a part."""
     corners, luck = cornered(boxes), rng.random((len(own), 1))
     distance = (abs(boxes[own, None, :2] - boxes[:, :2]) / boxes[own, None, 2:]).max(-1) * rng.uniform(1, 2, len(boxes))
@@ -131,16 +131,18 @@ def mistaken(boxes: Array, own: Array, rng: np.random.Generator) -> Array:
     pairs = np.hstack([np.minimum(mine, theirs)[:, :2], np.maximum(mine, theirs)[:, 2:]])
     near = (centred(pairs)[:, 2:] < 3.5 * boxes[own, 2:]).all(1, keepdims=True)
     parts = mine + np.tile(boxes[own, 2:], 2) * (0.6, 0.6, -0.6, -0.6) * np.eye(4)[rng.integers(4, size=len(own))]
-    return centred(np.where((luck < PAIRS) & near, pairs, np.where(luck > 1 - PARTS, parts, mine)))
+    return centred(
+        np.where((luck < PAIRS + rough / 3) & near, pairs, np.where(luck > 1 - PARTS - rough / 6, parts, mine))
+    )
 
 
-def rough_claims(boxes: Array, rng: np.random.Generator) -> Array:
+def rough_claims(boxes: Array, rough: float, rng: np.random.Generator) -> Array:
     """SEFs as a strange scene would leave them: some too small for their object, and then some on its leavings."""
-    claims, small = jitter(boxes, 0.06, rng), rng.random(len(boxes)) < ROUGH
+    claims, small = jitter(boxes, 0.06, rng), rng.random(len(boxes)) < rough
     shrink = rng.uniform(0, 0.35, (small.sum(), 2))
     claims[small, :2] += claims[small, 2:] * shrink * rng.choice([-0.5, 0.5], shrink.shape)
     claims[small, 2:] *= 1 - shrink
-    wholes = boxes[rng.random(len(boxes)) < ROUGH / 2]
+    wholes = boxes[rng.random(len(boxes)) < rough / 2]
     shares = rng.permuted(rng.uniform((0.15, 0.3), (0.35, 0.9), (len(wholes), 2)), axis=1)
     centres = wholes[:, :2] + wholes[:, 2:] * (1.1 - shares) * rng.choice([-0.5, 0.5], shares.shape)
     return np.r_[claims, np.hstack([centres, (wholes[:, 2:] * shares).clip(3)])]
@@ -151,7 +153,7 @@ def new_engine(model: Model, take: Take, stages: type[Stages] = Stages) -> Engin
     return Engine(model, width, height, take.reel.period * abs(take.frames.step), stages=stages)
 
 
-def jittered_examples(model: Model, take: Take, per_frame: float) -> Examples:
+def jittered_examples(model: Model, take: Take, per_frame: float, rough: float) -> Examples:
     """With the labels standing in for the SEFs: boxes round each object, salient clutter, and places at random."""
     rng, engine = np.random.default_rng(take.seed + 1), new_engine(model, take)
     sefs, questions, facts = engine.state.sefs, engine.state.questions, engine.facts
@@ -160,7 +162,7 @@ def jittered_examples(model: Model, take: Take, per_frame: float) -> Examples:
     for count, still in enumerate(take):
         known = np.flatnonzero(still.classes != IGNORED)[: len(sefs.rows)]
         boxes = steadied(engine.state, still)[known]
-        claims = rough_claims(boxes, rng)[: len(sefs.rows)]
+        claims = rough_claims(boxes, rough, rng)[: len(sefs.rows)]
         sefs.rows["status"], rows = IDLE, sefs.rows[: len(claims)]
         set_boxes(rows, claims)
         rows["status"], rows["unseen"] = CONFIRMED, (rng.random(len(rows)) < 0.15) | (count < 2)
@@ -174,7 +176,7 @@ def jittered_examples(model: Model, take: Take, per_frame: float) -> Examples:
         wanted = min(rng.poisson(per_frame), len(questions.rows))
         glances = rng.permutation(boxes_of(questions.rows[: facts["asked"]]))[: wanted // 4]
         own = rng.integers(len(boxes), size=wanted * 2 // 3) if len(boxes) else np.empty(0, int)
-        around = jitter(mistaken(boxes, own, rng), rng.choice(SPREADS, len(own)), rng)
+        around = jitter(mistaken(boxes, own, rough, rng), rng.choice(SPREADS, len(own)), rng)
         anchors = model.anchors[rng.integers(len(model.anchors), size=wanted // 12)] / PIXEL
         clutter = jitter(np.r_[glances, np.hstack([rng.random(anchors.shape) * size, anchors])], 0.12, rng)
         facts["asked"] = len(around) + len(clutter)

@@ -41,6 +41,8 @@ class Effort:
     steps: int = 5000
     pace: float = 1
     """The share of the full learning rate to start at."""
+    rough: float = 0
+    """The share of objects whose stand-in SEFs fit them badly, as in a scene that the bundle has not seen."""
     filter_steps: int = 200
     filter_rate: float = 0.03
 
@@ -81,7 +83,9 @@ def learn(
             labels, alone, fold_filters(whitening, filters, GAIN), sizing.anchor_array(), _untrained, _untrained
         )
 
-        jittered = partial(examples.jittered_examples, model, per_frame=effort.examples / effort.frames)
+        jittered = partial(
+            examples.jittered_examples, model, per_frame=effort.examples / effort.frames, rough=effort.rough
+        )
         known = examples.join(_gather(jittered, plan_takes(reels, frames, rng), "Cutting patches"))
         net = start.scnn if start else new_net(known.patches, parameters.grid, rng)
         learner = Learner(for_classes(net, len(labels)), start is None, rng)

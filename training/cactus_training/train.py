@@ -14,6 +14,7 @@ from cactus_edge.parameters import Parameters
 from cactus_edge.progress import progress
 from cactus_export.bundle import export_bundle
 from cactus_export.weights import SUFFIX, Weights, load_weights, save_weights
+from cactus_sim.verify import require_conformance
 from cactus_training.clips import Clip
 from cactus_training.footage import Reel, cornered, load_reels
 from cactus_training.labels import Boxes
@@ -79,7 +80,7 @@ def save(weights: Weights, output: Path, weights_file: Path | None = None) -> No
     """Both files, or neither."""
     with atomic(weights_file or weights_path(output)) as temporary:
         save_weights(weights, temporary)
-        export_bundle(temporary, output)
+        export_bundle(temporary, output, require_conformance)
 
 
 def train_bundle(clips: Sequence[Clip], output: Path, frames: range | None = None, seed: int = 0) -> Weights:

@@ -26,6 +26,7 @@ from cactus_edge.files import check_outputs
 @click.option("--config", "config_path", type=PATH, help="Count with the lines, zones, masks and ground of a config.")
 @camera_option
 @click.option("--events", type=PATH, help="Write track events, crossings and visits to a .jsonl file.")
+@click.option("--record", type=_PATH, help="Keep the frames and their times in a .rec file, to replay elsewhere.")
 @frames_option
 @fps_option
 @click.option(
@@ -52,6 +53,7 @@ def track(
     config_path: Path | None,
     camera: str | None,
     events: Path | None,
+    record: Path | None,
     frames: range | None,
     fps: float | None,
     threads: int,
@@ -59,7 +61,7 @@ def track(
     everything: bool,
     max_objects: int | None,
 ) -> None:
-    """Track the objects in a video or a folder of images.
+    """Track the objects in a video, a folder of images or a recording.
 
     With none of -o, --video and --events, the tracks go to stdout as CSV.
 
@@ -73,6 +75,7 @@ def track(
     from cactus_edge.config import Config, read_config
     from cactus_edge.counting.footage import count_footage
     from cactus_edge.media.pipeline import track_source
+    from cactus_edge.media.recording import SUFFIX, Recording
     from cactus_edge.media.sources import open_source
     from cactus_edge.media.track_files import track_format
     from cactus_edge.media.video import video_codec
@@ -87,9 +90,11 @@ def track(
     for settings in (each for each in config.cameras if each.name == camera):
         bundle = bundle or (Path(settings.bundle) if settings.bundle else None)
         object_size = object_size or settings.object_size
-    if video and config.privacy:
+    if (video or record) and config.privacy:
         raise CactusError(f"{config_path} sets privacy = true, so no video may be written")
-    check_outputs([*outputs, video, events], inputs=[source, bundle, config_path])
+    check_outputs([*outputs, video, events, record], inputs=[source, bundle, config_path])
+    if record and record.suffix.lower() != SUFFIX:
+        raise CactusError(f"cannot write {record}: a recording's name must end in {SUFFIX}")
     if events and events.suffix.lower() != ".jsonl":
         raise CactusError(f"cannot write {events}: the events' name must end in .jsonl")
     for output in outputs:
@@ -98,8 +103,13 @@ def track(
         video_codec(video)
     cv2.setNumThreads(threads)
     with open_source(source, frames, fps) as opened:
+        from cactus_edge.replay import record_to_file
         from cactus_edge.tracker import Tracker
 
+        if isinstance(opened, Recording):  # it is tracked as it was, unless the options say otherwise
+            was = opened.header.options
+            object_size, max_objects = object_size or was.object_size, max_objects or was.max_objects
+            everything = everything or was.everything
         tracker = Tracker(
             bundle,
             fps=opened.fps,
@@ -110,6 +120,8 @@ def track(
         )
         counting = count_footage(config, camera, tracker, events) if config_path or events else None
         stream = None if outputs or video or events else sys.stdout.buffer
-        summary = track_source(opened, tracker, outputs, video, stream, counting)
+        summary = track_source(
+            opened, tracker, outputs, video, stream, counting, record_to_file(tracker, record) if record else None
+        )
     sys.stdout.flush()
     click.echo(summary, err=True)

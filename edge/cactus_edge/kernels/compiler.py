@@ -57,7 +57,7 @@ def _type_of(argument: Any) -> Any:
 
 
 def _plain(argument: Any) -> Any:
-    """A record, the one row of its array, as bare bytes. Otherwise NumPy would spell out all its fields for each call."""
+    """A record, the one row of its array, as bare bytes, or NumPy would spell out its fields for each call."""
     if isinstance(argument, tuple):
         return tuple(map(_plain, argument))
     return argument.base.view(np.uint8) if isinstance(argument, np.void) else argument

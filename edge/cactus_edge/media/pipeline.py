@@ -45,10 +45,12 @@ def track_source(
     video: Path | None = None,
     csv_stream: BinaryIO | None = None,
     counting: AbstractContextManager[Callable[[Frame, Tracks], Tracks]] | None = None,
+    recording: AbstractContextManager[Callable[[Frame], None]] | None = None,
 ) -> Summary:
     """Track every frame, showing progress. Call it from the main thread.
 
     `counting` gives a function that sees each frame's tracks first, and returns those that are to be written.
+    `recording` gives one that sees each frame once it is tracked.
 
     After Ctrl-C, or a source that breaks off, the outputs are finished with the frames so far, and then
     `KeyboardInterrupt` or `EndedEarly` is raised. Any other error leaves no output.
@@ -59,6 +61,7 @@ def track_source(
     with ExitStack() as stack:
         interrupted = stack.enter_context(_deferred_interrupt())
         observe = stack.enter_context(counting) if counting else lambda frame, tracks: tracks
+        keep = stack.enter_context(recording) if recording else None
         writers = [stack.enter_context(open_track_file(path, tracker.labels)) for path in outputs]
         if csv_stream:
             writers.append(TrackWriter(csv_stream, CSV, tracker.labels))
@@ -71,6 +74,8 @@ def track_source(
                 tracks = observe(frame, tracker.update(frame.image, timestamp=frame.seconds))
                 for writer in writers:
                     writer.write(frame.number, frame.seconds, tracks)
+                if keep:
+                    keep(frame)
                 if draw:
                     draw(frame, tracks)
                 count, last = count + 1, frame.number

@@ -18,7 +18,8 @@ def export(weights: Path, output: Path) -> None:
       cactus export site.weights.npz -o site.cactus
     """
     from cactus_export.bundle import export_bundle
+    from cactus_sim.verify import require_conformance
 
     check_outputs([output], inputs=[weights])
-    export_bundle(weights, output)
+    export_bundle(weights, output, require_conformance)
     click.echo(f"Wrote {output}.", err=True)

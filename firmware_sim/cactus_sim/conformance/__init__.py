@@ -1,0 +1,1 @@
+"""The checks of `cactus verify`: stage by stage, bit for bit, and within budget."""
