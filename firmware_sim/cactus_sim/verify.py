@@ -72,7 +72,8 @@ def stage_by_stage(bundle: Bundle, weights: Weights | None, recording: Recording
 
 def bit_for_bit(bundle: Bundle, path: Path, recording: Recording, file: Path, devices: Sequence[str]) -> Check:
     check, options = Check("Bit for bit"), recording.header.options
-    usual, faults = trace(bundle, recording, options), {}
+    usual = trace(bundle, recording, options)
+    faults: dict[str, str | None] = {}
     try:
         run_self_test(bundle)
         faults["the bundle's self-test"] = None

@@ -26,7 +26,7 @@ from cactus_edge.files import check_outputs
 @click.option("--config", "config_path", type=PATH, help="Count with the lines, zones, masks and ground of a config.")
 @camera_option
 @click.option("--events", type=PATH, help="Write track events, crossings and visits to a .jsonl file.")
-@click.option("--record", type=_PATH, help="Keep the frames and their times in a .rec file, to replay elsewhere.")
+@click.option("--record", type=PATH, help="Keep the frames and their times in a .rec file, to replay elsewhere.")
 @frames_option
 @fps_option
 @click.option(

@@ -24,7 +24,7 @@ from cactus_sim.reference.stages import FloatStages
 
 
 def copy_of(state: State) -> State:
-    return State(*(type(part)(*(array.copy() for array in part)) for part in state))
+    return State._make(type(part)._make(array.copy() for array in part) for part in state)
 
 
 class CheckingLedger(Ledger):
@@ -74,7 +74,7 @@ class CheckingLedger(Ledger):
         """The arrays that the kernel has changed and the reference has not."""
         return [
             f"{part}.{name}"
-            for part, mine, theirs in zip(State._fields, self.state, self.after.state, strict=True)
+            for (part, mine), theirs in zip(self.state._asdict().items(), self.after.state, strict=True)
             for name, one, other in zip(mine._fields, mine, theirs, strict=True)
             if one.tobytes() != other.tobytes()
         ]

@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cactus_edge.commands.options import frames_option
+from cactus_edge.commands.options import PATH, frames_option
 
 if TYPE_CHECKING:
     from cactus_sim.verify import Check
 
-_PATH = click.Path(path_type=Path, readable=False)
+
 USUAL_FRAMES = range(1, 41)
 
 
 @click.command()
-@click.argument("path", metavar="BUNDLE", type=_PATH)
-@click.argument("source", metavar="[VIDEO]", type=_PATH, required=False)
-@click.option("--weights", type=_PATH, help="The float weights, if they are not beside the bundle.")
+@click.argument("path", metavar="BUNDLE", type=PATH)
+@click.argument("source", metavar="[VIDEO]", type=PATH, required=False)
+@click.option("--weights", type=PATH, help="The float weights, if they are not beside the bundle.")
 @frames_option
 @click.option(
     "--device",
