@@ -72,7 +72,7 @@ class Learner:
         places, taps = self.taps[0].shape
         gains = np.ones((16 * HALF_BATCH, places, taps, len(net.mean) // taps))
         gains[:, :, :-1] = rng.normal(1, CONTRAST * self.restraint, (len(gains), 1, 1, gains.shape[-1]))
-        noise: Array = rng.normal(0, NOISE * self.restraint, gains.shape)
+        noise = NOISE * self.restraint * rng.standard_normal(np.shape(gains))
         noise[:, :, -1] = noise[:, :1, -1]
         gains, noise = (array.reshape(len(array), places, -1) for array in (gains, noise))
         self.gains = (gains / net.spread).astype(np.float32)

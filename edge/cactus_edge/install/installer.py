@@ -16,7 +16,8 @@ from cactus_edge.progress import say
 def install_bundle(stream: IO[bytes], name: str, sha256: str | None, state_dir: Path, camera: str | None) -> str:
     """Nothing in `state_dir` changes unless the bundle is whole and passes its self-test here. Returns its hash."""
     _check_target(state_dir, camera)
-    from cactus_edge.bundle import LARGEST, read_bundle
+    from cactus_edge.archive import LARGEST
+    from cactus_edge.bundle import read_bundle
     from cactus_edge.self_test import run_self_test
 
     content = stream.read(LARGEST + 1)

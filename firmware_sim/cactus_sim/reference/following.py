@@ -66,7 +66,7 @@ def _compete(sef: Sef, name: str, step: float) -> Array:
     claims, reach = np.zeros_like(own), len(own) // 2
     rivals = (rows["status"] != IDLE) & (rows["id"] > 0) & sef.p.competition
     for k in np.flatnonzero(rivals & ((rows["status"] == CONFIRMED) | (sef.row["status"] != CONFIRMED))):
-        rival = Sef(sef.book, sef.p, k)
+        rival = Sef(sef.book, sef.p, int(k))
         apart, cell, theirs = sef.pair("grid") - rival.pair("grid"), sef.pair("cell"), rival.pair("cell")
         if k != sef.k and (abs(apart) <= reach * (cell + theirs)).all():
             nearest = (apart + np.outer(where.places(len(own)), cell) + theirs / 2) // theirs

@@ -1,0 +1,93 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from cactus_edge.bundle import read_bundle
+from cactus_edge.cli import main
+from cactus_export.weights import load_weights
+from cactus_sim.scenes import street, write_clip
+from cactus_training import recipe, train
+from cactus_training.clips import load_clip
+from cactus_training.sizing import choose_sizing
+
+
+def cactus(*arguments):
+    return CliRunner().invoke(main, [str(argument) for argument in arguments])
+
+
+def test_the_main_job_on_real_footage(pets, pets_bundle, tmp_path):
+    """The short form of benchmarks/accuracy.py."""
+    assert cactus("track", pets / "video.mp4", "--bundle", pets_bundle, "-o", tmp_path / "tracks.txt").exit_code == 0
+    scores = json.loads(cactus("eval", pets, tmp_path / "tracks.txt", "--frames", "401-795", "--json").stdout)
+    assert scores["MOTA"] >= 0.78 and scores["NMOTDA"] >= 0.9
+    assert pets_bundle.stat().st_size <= 1_000_000
+    assert '"person"' in cactus("bundle", "show", pets_bundle).stdout
+
+
+def test_export_makes_the_same_bundle_again(pets_bundle, tmp_path):
+    assert cactus("export", train.weights_path(pets_bundle), "-o", tmp_path / "again.cactus").exit_code == 0
+    assert (tmp_path / "again.cactus").read_bytes() == pets_bundle.read_bytes()
+
+
+def test_the_filters_are_unlike_each_other_and_see_no_constant(pets_bundle):
+    filters = load_weights(train.weights_path(pets_bundle)).filters.reshape(8, -1)
+    assert (filters @ filters.T - np.eye(8)).max() < 0.9
+    assert not read_bundle(pets_bundle).model.filters.sum((1, 2)).any()
+
+
+def test_the_demo_knows_each_class(demo_folder):
+    classes = json.loads((demo_folder / "scores.json").read_text())["classes"]
+    assert set(classes) == {"car", "person", "cyclist"}
+    assert min(row["NMOTDA"] for row in classes.values()) >= 0.8
+    assert (demo_folder / "annotated.mp4").stat().st_size > 100_000
+
+
+def test_the_demo_leaves_a_folder_of_other_files_alone(tmp_path):
+    (tmp_path / "tracks.csv").write_text("mine")
+    result = cactus("demo", "-o", tmp_path)
+    assert result.exit_code == 1 and "not a demo's" in result.stderr
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    return write_clip(street(1, 2), tmp_path_factory.mktemp("street"))
+
+
+def test_a_seed_gives_one_bundle_on_any_number_of_cores(clip, tmp_path, monkeypatch):
+    slight = recipe.Effort(frames=100, examples=2000, steps=200, filter_steps=20)
+    monkeypatch.setattr(train, "Effort", lambda: slight)
+    bundles = []
+    for seed, cores in ((0, 1), (0, 4), (1, 4)):
+        monkeypatch.setattr(recipe.os, "cpu_count", lambda cores=cores: cores)
+        train.train_bundle([load_clip(clip)], tmp_path / "out.cactus", seed=seed)
+        bundles.append((tmp_path / "out.cactus").read_bytes())
+    assert bundles[0] == bundles[1] != bundles[2]
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "cause"),
+    [
+        ("gt.txt", "1,1,10,10,20,20,1,1,1\n2,1,10,ten,20,20,1,1,1\n", "line 2"),
+        ("gt.txt", "1,1,2000,900,20,20,1,1,1\n", "made for another size"),
+        ("gt.txt", "1,1,0.1,0.1,0.2,0.2,1,1,1\n", "must be in pixels"),
+        ("gt.txt", "1,1,10,10,20,20,1,1,1\n900,1,10,10,20,20,1,1,1\n", "ends at frame 30"),
+        ("video.mp4", "", "is empty"),
+        ("video.mp4", "not a video", "cannot be decoded"),
+    ],
+)
+def test_a_bad_clip_gets_one_line_and_no_output(file, content, cause, clip, tmp_path):
+    shutil.copytree(clip, tmp_path / "clip")
+    (tmp_path / "clip" / file).write_text(content)
+    result = cactus("train", tmp_path / "clip", "-o", tmp_path / "out.cactus")
+    assert result.exit_code == 1 and cause in result.stderr and len(result.stderr.splitlines()) == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["clip"]
+
+
+def test_the_scale_follows_the_objects():
+    def canvas(side):
+        return choose_sizing(np.full((50, 2), side), np.full(50, 1920 * 1080)).canvas_pixels
+
+    assert [canvas(side) for side in (8, 80, 160)] == [960 * 540, 480 * 270, 240 * 135]
