@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 
@@ -58,6 +59,16 @@ def test_a_still_target_stays_put_while_another_thing_passes(stage):
     still = (150, 100, 30, 44)
     run = follow((stage(still, (100 + 2 * index, 125, 30, 44)) for index in range(120)), still)
     assert least_overlap(run, [still] * 120) > 0.7
+
+
+@pytest.mark.parametrize("gain", [0.5, 1.4])
+@pytest.mark.parametrize("pace", [0, 2])
+def test_a_sudden_change_of_light_loses_nothing(stage, gain, pace):
+    boxes = [(60 + pace * index, 100, 30, 44) for index in range(60)]
+    frames = (cv2.convertScaleAbs(stage(box), alpha=gain if index > 30 else 1) for index, box in enumerate(boxes))
+    run = follow(frames, boxes[0])
+    assert least_overlap(run, boxes) > 0.8
+    assert min(tracks.confidence[0] for tracks in run[20:]) > 0.7
 
 
 def test_size_is_followed_except_by_the_paper(stage):
@@ -205,7 +216,8 @@ for preset in ("edge", "paper"):
         noise = rng.integers(0, 256, shape).repeat(9, 0).repeat(9, 1)[:height, :width]
         checks = np.indices(shape).sum(0) % 2 * 255
         moves = [np.roll(noise, rng.integers(-9, 10, 2), (0, 1)) for _ in range(20)]
-        for index, frame in enumerate([noise, *moves, 0 * noise, checks, 255 - checks, 0 * noise + 255, np.eye(9)]):
+        extremes = 0 * noise, checks, 255 - checks, 0 * noise + 255, np.eye(9)
+        for index, frame in enumerate([noise, noise // 3, noise, *moves, *extremes]):
             tracks = follower.update(frame.astype(np.uint8), timestamp=index**3 / 100)
             assert (tracks.oriented[:, 2:4] > 0).all()
             patches = gazed_patches(follower.attention.minds, follower.attention.eye["count"])

@@ -6,18 +6,9 @@ import numpy as np
 
 from cactus_edge.gaze.background import Background, grid_stride
 from cactus_edge.gaze.boxes import check_size
+from cactus_edge.gaze.kernels import steps
 from cactus_edge.gaze.kernels.layout import CHANGE, COLOUR, GRID, TARGET, Array, new_mind
 from cactus_edge.gaze.kernels.search import MODULUS
-from cactus_edge.gaze.kernels.steps import (
-    aim,
-    changed_place,
-    meet,
-    pick,
-    predict_all,
-    scan,
-    settle_ahead,
-    settle_around,
-)
 from cactus_edge.gaze.settings import Settings
 from cactus_edge.kernels.fixed import ONE, PIXEL
 from cactus_edge.kernels.lanes import LANES
@@ -64,35 +55,37 @@ class Attention:
         pixels, known = flat_pixels(frame), len(self.targets)
         if self.background:
             self.background.watch(pixels)
-        predict_all(self.minds, self.targets)
+            if self.scene["gain"] != PIXEL:
+                steps.relight_all(self.minds, self.targets)
+        steps.predict_all(self.minds, self.targets)
         if boxes:
             self._admit(boxes)
         change = self._difference(pixels, known) if self.settings.differencing else NO_CHANGE
         minds, targets, doubtful = self.minds, self.targets, []
         for index, (x, y) in enumerate(zip(targets["x"].tolist(), targets["y"].tolist(), strict=True)):
-            aim(minds, targets, index, pixels, change, x, y)
+            steps.aim(minds, targets, index, pixels, change, x, y)
             if index >= known:
-                meet(minds, targets, index)
+                steps.meet(minds, targets, index)
                 continue
             self._gaze(index, predicted=True)
-            if not settle_ahead(minds, targets, index):
+            if not steps.settle_ahead(minds, targets, index):
                 doubtful.append(index)
         if doubtful and self.background:
             unexplained = self.background.unexplained(targets)
             for index in doubtful:
-                x, y = changed_place(minds, targets, index, unexplained)
+                x, y = steps.changed_place(minds, targets, index, unexplained)
                 if x >= 0:
-                    aim(minds, targets, index, pixels, change, x, y)
+                    steps.aim(minds, targets, index, pixels, change, x, y)
                     self._gaze(index, predicted=False)
-                    settle_around(minds, targets, index)
+                    steps.settle_around(minds, targets, index)
         if boxes:
             self.targets = targets[targets["id"].argsort()]
 
     def _gaze(self, index: int, predicted: bool) -> None:
         """Choose the best gaze in the window, by the template and the classifier together."""
-        count = scan(self.minds, self.targets, index, predicted)
+        count = steps.scan(self.minds, self.targets, index, predicted)
         opinions = self._judge(self.minds, count) if self._judge and count > 1 else NO_OPINIONS
-        pick(self.minds, self.targets, index, opinions)
+        steps.pick(self.minds, self.targets, index, opinions)
 
     def _fit(self, frame: Array) -> None:
         """Carry the targets over to frames of another size, and forget the background."""

@@ -1,4 +1,4 @@
-"""Frame differencing on a coarse grid: what has changed, how the camera moved, and where a lost target may be.
+"""Frame differencing on a coarse grid: what has changed, how camera and light moved, where a lost target may be.
 
 Planes are flat, row by row, with LANES spare elements at the end.
 """
@@ -13,6 +13,8 @@ from cactus_edge.kernels.lanes import LANES, above, load, magnitude, maximum, mi
 GREEN = 1
 TILES = 4
 """Tiles along each side, which vote on the camera's motion."""
+SPARSE = 37
+"""Cells from one sample of the light to the next: a prime, so that samples do not line up."""
 OUTLIER = 24
 """Levels at which a cell's misfit stops counting, so that moving objects cannot outweigh the background."""
 GUESSED = 30_000
@@ -37,6 +39,23 @@ def shrink(scene: Record, frame: Array, offsets: Array, planes: Array) -> None:
             blue[column] = (upper[left] + lower[right] + 1) >> 1
             green[column] = (upper[left + step] + lower[right + step] + 1) >> 1
             red[column] = (upper[left + step + step] + lower[right + step + step] + 1) >> 1
+
+
+@inner
+def find_gain(scene: Record, frame: Array, background: Array) -> None:
+    """Light the background as the frame is lit, if one factor halves their difference in half of a sample of cells."""
+    now, old, cells = frame[GREEN], background[GREEN], scene.columns * scene.rows
+    lit, unlit = 1, 1
+    for at in range(0, cells, SPARSE):
+        lit, unlit = lit + signed(now[at]), unlit + signed(old[at])
+    gain, explained = lit * PIXEL // unlit, 0
+    if abs(gain - PIXEL) > PIXEL // 16 and PIXEL // 4 <= gain <= 4 * PIXEL:
+        for at in range(0, cells, SPARSE):
+            level, known = signed(now[at]), signed(old[at])
+            explained += 2 * abs(level - min(known * gain >> 8, 255)) < abs(level - known)
+    scene.gain = gain if 2 * SPARSE * explained > cells else PIXEL
+    for at in range(0, background.size - LANES if scene.gain != PIXEL else 0, LANES):
+        store(background, at, minimum((load(background, at) * gain + PIXEL // 2) >> 8, 255))
 
 
 @inner

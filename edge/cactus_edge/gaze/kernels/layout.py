@@ -102,6 +102,7 @@ SCENE = _record(
     "step "  # Q8 frames since the last frame
     "shift_x shift_y "  # grid cells that the picture moved in this frame
     "pan_x pan_y "  # Q8 pixels a frame: a running mean of that
+    "gain "  # Q8: the factor by which the light changed in this frame
     "unsteady "  # microseconds for which the camera still counts as moving
     "changed"  # grid cells outside the targets that differ from the background
 )

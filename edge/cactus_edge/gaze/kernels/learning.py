@@ -1,7 +1,7 @@
 """Follows changes in a target's size and look."""
 
 from cactus_edge.gaze.kernels.glimpse import MIDDLE, correlate, glimpse_between
-from cactus_edge.gaze.kernels.layout import BINS, BOX, CHANGE, SAMPLES, WINDOW, Record
+from cactus_edge.gaze.kernels.layout import BINS, BLUE, BOX, CHANGE, COLOUR, RED, SAMPLES, WINDOW, Record
 from cactus_edge.gaze.kernels.search import vertex
 from cactus_edge.gaze.kernels.window import cell_size, integrate
 from cactus_edge.kernels.compiler import inner
@@ -126,6 +126,23 @@ def memorise(settings: Record, target: Record, eye: Record) -> None:
     target.aspect = log2(target.width) - log2(target.height)
     for lane in range(LANES):
         target.trust[lane] = ONE
+
+
+@inner
+def relight(gain: int, settings: Record, target: Record, eye: Record) -> None:
+    """Make the target's look brighter or darker by a Q8 gain."""
+    for at in range(SAMPLES * LANES):
+        lane = at % LANES
+        if lane not in (CHANGE, COLOUR):
+            zero = 128 if lane in (BLUE, RED) else 0
+            target.first[at] = clamp((zero << 2) + ((target.first[at] - (zero << 2)) * gain >> 8), 0, 255 << 2)
+            target.recent[at] = clamp((zero << 10) + ((target.recent[at] - (zero << 10)) * gain >> 8), 0, 255 << 10)
+    learn_template(settings, target, eye, signed(0))
+    for index in range(BINS):
+        colour = index if gain < PIXEL else BINS - 1 - index  # each bin is read before it is written
+        source = min((2 * (colour >> 6) + 1) * PIXEL // (2 * gain), 15) << 6 | colour & 63
+        target.inside[colour], target.outside[colour] = target.inside[source], target.outside[source]
+        target.likeness[colour] = target.likeness[source]
 
 
 @inner

@@ -3,9 +3,17 @@
 Records come as arrays, which numba takes ten times faster: `minds` holds one, and `targets` one for each target.
 """
 
-from cactus_edge.gaze.kernels.differencing import cover, difference, find_shift, next_place, shrink, within_reach
+from cactus_edge.gaze.kernels.differencing import (
+    cover,
+    difference,
+    find_gain,
+    find_shift,
+    next_place,
+    shrink,
+    within_reach,
+)
 from cactus_edge.gaze.kernels.layout import COASTING, LOST, SEEN, Array, Record
-from cactus_edge.gaze.kernels.learning import adapt, memorise, rate
+from cactus_edge.gaze.kernels.learning import adapt, memorise, rate, relight
 from cactus_edge.gaze.kernels.motion import correct, predict, restart
 from cactus_edge.gaze.kernels.search import choose, search, shortlist
 from cactus_edge.gaze.kernels.window import open_window
@@ -20,6 +28,7 @@ COLUMNS = 14
 @kernel
 def watch_camera(minds: Array, frame: Array, offsets: Array, now: Array, background: Array, free: Array) -> None:
     shrink(minds[0].scene, frame, offsets, now)
+    find_gain(minds[0].scene, now, background)
     find_shift(minds[0].scene, now, background, free)
 
 
@@ -27,6 +36,12 @@ def watch_camera(minds: Array, frame: Array, offsets: Array, now: Array, backgro
 def predict_all(minds: Array, targets: Array) -> None:
     for target in targets:
         predict(minds[0].scene, minds[0].settings, target)
+
+
+@kernel
+def relight_all(minds: Array, targets: Array) -> None:
+    for target in targets:
+        relight(minds[0].scene.gain, minds[0].settings, target, minds[0].eye)
 
 
 @kernel
