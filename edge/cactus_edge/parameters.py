@@ -21,7 +21,7 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     # Sizes, which fix the state and the ceiling of work.
     sefs: Annotated[int, Meta(ge=1, le=512)] = 128
     """K. An idle SEF costs memory but no time."""
-    glances: Annotated[int, Meta(ge=1, le=256)] = 16
+    glances: Annotated[int, Meta(ge=1, le=256)] = 32
     """The most places without a SEF that the S-CNN is asked about in one frame."""
     still_glances: Count = 6
     """Of those, the most where nothing has changed. They find what hovers, or was there from the start."""
@@ -79,15 +79,15 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Scales alpha of Eqn. 22, which would otherwise forget a shape within two frames."""
     look_rate: Share = 0.1
     """The weight of a new histogram in Eqn. 5; the old has the rest. Without forgetting one bin takes all."""
-    size_rate: Share = 0.5
+    size_rate: Share = 0.4
     """The share of the S-CNN's correction of extent that is taken in one frame."""
-    trust: Positive = 1.5
+    trust: Positive = 1.2
     """The sigma of the S-CNN's centre, as a multiple of the error that it predicts for itself."""
     course_ms: Milliseconds = 700
     """Time constant of the mean velocity that is reported, and that a hidden object is taken to keep."""
 
     # Policy.
-    recruit_at: Share = 0.75
+    recruit_at: Share = 0.7
     """The S-CNN's belief in an object at which an idle SEF is sent there."""
     seen_at: Share = 0.5
     """The belief at which a SEF has seen its object. Lower, since the SEF's prediction is evidence too."""
@@ -112,6 +112,8 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Saliency that a place must have summed, since it was last asked about, to earn a glance."""
     moving_only: bool = False
     """Whether all that has never moved is clutter. A bundle that has not seen the scene cannot tell by looks."""
+    sway_ms: Annotated[int, Meta(ge=0, le=60_000)] = 0
+    """Until the background is this old and knows what sways, only a SEF that has travelled gets an id."""
     static_weight: Share = 0.1
     """What contrast in filter energy counts for in that sum, beside change."""
 

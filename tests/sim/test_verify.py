@@ -171,7 +171,9 @@ def test_export_refuses_a_bundle_that_strays(tmp_path, monkeypatch):
 
 def test_a_recording_replays_to_the_same_tracks(pets, tmp_path):
     recording, first, second = (tmp_path / name for name in ("day.rec", "first.csv", "second.csv"))
-    made = cactus("track", pets / "video.mp4", "--frames", "11-40", "--object-size", 45, "-o", first, "--record", recording)
+    made = cactus(
+        "track", pets / "video.mp4", "--frames", "11-40", "--object-size", 45, "-o", first, "--record", recording
+    )
     assert made.exit_code == cactus("track", recording, "-o", second).exit_code == 0
     assert first.read_bytes() == second.read_bytes() and len(first.read_bytes().splitlines()) > 30
     code, checks = report(BUILT_IN, recording, "--frames", "11-14")

@@ -57,7 +57,7 @@ def clip(tmp_path_factory):
 
 
 def test_a_seed_gives_one_bundle_on_any_number_of_cores(clip, tmp_path, monkeypatch):
-    slight = recipe.Effort(frames=100, examples=2000, steps=200, filter_steps=20)
+    slight = recipe.Effort(frames=100, examples=2000, steps=200)
     monkeypatch.setattr(train, "Effort", lambda: slight)
     bundles = []
     for seed, cores in ((0, 1), (0, 4), (1, 4)):

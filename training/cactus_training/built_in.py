@@ -30,9 +30,11 @@ SIZING = Sizing(
     anchors=((12, 12), (12, 28), (24, 20), (22, 52), (46, 36), (72, 72)),
     automatic=True,
 )
-PARAMETERS = Parameters(moving_only=True, recruit_at=0.85, seen_at=0.55, part_at=0.2)
+PARAMETERS = Parameters(
+    moving_only=True, recruit_at=0.85, seen_at=0.55, part_at=0.1, part_below=0.5, sway_ms=1500, glances=20
+)
 """It asks for more belief than a trained bundle does, since every scene is strange to it."""
-EFFORT = Effort(frames=3600, examples=70_000, steps=2400, rough=0.3, filter_steps=800, filter_rate=0.3)
+EFFORT = Effort(frames=2600, examples=60_000, steps=2200, restraint=2, rough=0.3)
 
 
 def generated_reel(seed: int) -> Reel:
@@ -59,7 +61,7 @@ def main(footage: Path) -> None:
     with ProcessPoolExecutor() as pool:
         reels = list(progress(pool.map(generated_reel, range(SCENES)), "Drawing", SCENES, "scene"))
         reels += pool.map(filmed_reel, load_clips([footage]))
-    weights = learn(reels, UNNAMED, SIZING, PARAMETERS, 0, EFFORT, None)
+    weights = learn(reels, UNNAMED, SIZING, PARAMETERS, 0, EFFORT)
     weights.origin["footage"] = "generated scenes, and Svanstrom, Alonso-Fernandez and Englund's thermal video (CC0)"
     save(weights, BUILT_IN, BUILT_IN_WEIGHTS)
 

@@ -59,10 +59,9 @@ def _hidden(windows: Array, filters: Array, bias: Array) -> Array:
     return odds / (1 + odds.sum((2, 4), keepdims=True))
 
 
-def learn_filters(crops: Array, start: Array, rng: np.random.Generator, steps: int = 800, rate: float = 0.3) -> Array:
-    """From filters of (count, side, side), better ones, each of unit norm."""
-    count, side, _ = start.shape
-    filters = start.reshape(count, -1).T.astype(np.float32)
+def learn_filters(crops: Array, count: int, side: int, rng: np.random.Generator, steps: int = 800) -> Array:
+    """(count, side, side), each of unit norm."""
+    filters = rng.normal(0, 0.03, (side * side, count)).astype(np.float32)
     bias, momentum, units = np.full(count, -0.5, np.float32), np.zeros_like(filters), CROP - side + 1
 
     def windows_of(images: Array) -> Array:
@@ -93,6 +92,6 @@ def learn_filters(crops: Array, start: Array, rng: np.random.Generator, steps: i
             positive
         )
         momentum = 0.8 * momentum + gradient - 0.002 * filters
-        filters += rate * (1 - step / steps) * momentum
+        filters += 0.3 * (1 - step / steps) * momentum
         bias += 2 * (SPARSITY - positive.mean(0))
     return (filters / np.linalg.norm(filters, axis=0)).T.reshape(count, side, side)

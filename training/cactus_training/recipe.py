@@ -21,7 +21,7 @@ from cactus_export.graphs import scnn_graph
 from cactus_export.weights import Weights
 from cactus_training import crbm, examples, slfn
 from cactus_training.footage import Reel, count_stills
-from cactus_training.scnn import Learner, for_classes, new_net
+from cactus_training.scnn import Learner, new_net
 from cactus_training.takes import Take, plan_takes
 
 BUILT_IN_WEIGHTS = Path(__file__).with_name("built-in.weights.npz")
@@ -39,12 +39,10 @@ class Effort:
     """Of takes, for jittered examples. Half as many again are tracked for mistakes, and for the ensemble."""
     examples: int = 80_000
     steps: int = 5000
-    pace: float = 1
-    """The share of the full learning rate to start at."""
+    restraint: float = 1.25
+    """How strongly the S-CNN is kept from learning the footage by heart."""
     rough: float = 0
     """The share of objects whose stand-in SEFs fit them badly, as in a scene that the bundle has not seen."""
-    filter_steps: int = 200
-    filter_rate: float = 0.03
 
 
 BASE_FRAMES = 1200
@@ -61,23 +59,15 @@ def _gather(work: Callable[[Take], examples.Table], takes: list[Take], descripti
 
 
 def learn(
-    reels: list[Reel],
-    labels: tuple[str, ...],
-    sizing: Sizing,
-    parameters: Parameters,
-    seed: int,
-    effort: Effort,
-    start: Weights | None,
+    reels: list[Reel], labels: tuple[str, ...], sizing: Sizing, parameters: Parameters, seed: int, effort: Effort
 ) -> Weights:
-    """Go on from the filters and S-CNN of `start`, which has one class, or else from noise."""
     with threadpool_limits(1):  # more would make the sums depend on the machine's cores
         rng = np.random.default_rng(seed)
         growth = np.clip((count_stills(reels) / BASE_FRAMES) ** 0.5, 1, MOST_GROWTH)
         frames, steps = round(effort.frames * growth), round(effort.steps * growth)
 
         crops, whitening = crbm.whitened_crops(reels, rng)
-        filters = start.filters if start else rng.normal(0, 0.03, (FILTER_COUNT, FILTER_SIDE, FILTER_SIDE))
-        filters = crbm.learn_filters(crops, filters, rng, effort.filter_steps, effort.filter_rate)
+        filters = crbm.learn_filters(crops, FILTER_COUNT, FILTER_SIDE, rng)
         alone = msgspec.structs.replace(parameters, ensemble=False)
         model = Model(
             labels, alone, fold_filters(whitening, filters, GAIN), sizing.anchor_array(), _untrained, _untrained
@@ -87,14 +77,13 @@ def learn(
             examples.jittered_examples, model, per_frame=effort.examples / effort.frames, rough=effort.rough
         )
         known = examples.join(_gather(jittered, plan_takes(reels, frames, rng), "Cutting patches"))
-        net = start.scnn if start else new_net(known.patches, parameters.grid, rng)
-        learner = Learner(for_classes(net, len(labels)), start is None, rng)
-        learner.fit(known, steps // 2, (effort.pace, 0.4 * effort.pace), "Training the S-CNN")
+        learner = Learner(new_net(known.patches, parameters.grid, len(labels), rng), effort.restraint, rng)
+        learner.fit(known, steps // 2, (1, 0.4), "Training the S-CNN")
 
         model = replace(model, scnn=Network(scnn_graph(learner.net(known.patches), len(labels))))
         tracked = partial(examples.tracked_examples, model, share=0.6)
         known = examples.join([known, *_gather(tracked, plan_takes(reels, frames // 2, rng), "Finding its mistakes")])
-        learner.fit(known, steps // 2, (0.6 * effort.pace, 0), "Training it on them")
+        learner.fit(known, steps // 2, (0.6, 0), "Training it on them")
         scnn = learner.net(known.patches)
 
         model = replace(model, scnn=Network(scnn_graph(scnn, len(labels))))

@@ -17,8 +17,6 @@ HALF_BATCH = 128
 RATE = 0.003
 DECAY, NOISE, CONTRAST = 0.3, 0.4, 0.2
 """Of weights, and of inputs in units of their spread. A few objects are otherwise learned by heart."""
-FRESH = 2
-"""How many times as much of each a net gets that learns from drawn scenes and must serve for real ones."""
 USUAL_ERROR = -3.0
 """log2 boxes."""
 
@@ -28,13 +26,13 @@ def _windows(side: int, window: int, stride: int) -> Array:
     return sliding_window_view(places, (window, window))[::stride, ::stride].reshape(-1, window * window)
 
 
-def new_net(patches: Array, grid: int, rng: np.random.Generator) -> Net:
-    """For one class. Units look at 2x2 pools and the patch's facts, then at 3x3 of those, then at everything."""
+def new_net(patches: Array, grid: int, classes: int, rng: np.random.Generator) -> Net:
+    """Units look at 2x2 pools and the patch's facts, then at 3x3 of those, then at everything."""
     first = _windows(grid, 2, 2)
     first, second = np.c_[first, np.full(len(first), grid * grid)], _windows(grid // 2, 3, 1)
     sample = patches[rng.integers(len(patches), size=4000)].reshape(4000, grid * grid + 1, -1)[:, first]
     sample = sample.reshape(4000 * len(first), -1)
-    units = (LOCAL_UNITS, LOCAL_UNITS, *DENSE_UNITS, 2 + BOX_OUTPUTS)
+    units = (LOCAL_UNITS, LOCAL_UNITS, *DENSE_UNITS, classes + 1 + BOX_OUTPUTS)
     inputs = (sample.shape[1], 9 * LOCAL_UNITS, len(second) * LOCAL_UNITS, *DENSE_UNITS)
     layers = [
         Layer(rng.normal(0, rows**-0.5, (rows, columns)), np.zeros(columns), "relu", np.ones(columns))
@@ -46,18 +44,11 @@ def new_net(patches: Array, grid: int, rng: np.random.Generator) -> Net:
     return Net(sample.mean(0), np.maximum(sample.std(0) + 4, 16), layers)
 
 
-def for_classes(net: Net, classes: int) -> Net:
-    """A net of one class, with that class's belief shared equally among several."""
-    last, outputs = net.layers[-1], np.r_[np.zeros(classes, int), 1 : 2 + BOX_OUTPUTS]
-    bias = last.bias[outputs] - np.log(classes) * (outputs == 0)
-    return Net(net.mean, net.spread, [*net.layers[:-1], Layer(last.weight[:, outputs], bias, "linear", bias * 0 + 1)])
-
-
 class Learner:
     """Gradient descent with Adam."""
 
-    def __init__(self, net: Net, fresh: bool, rng: np.random.Generator) -> None:
-        """The weights of a `fresh` net decay towards zero, and those of another towards what it knew."""
+    def __init__(self, net: Net, restraint: float, rng: np.random.Generator) -> None:
+        """`restraint` scales DECAY, NOISE and CONTRAST."""
         self.start, self.rng, self.steps = net, rng, 0
         self.classes = len(net.layers[-1].bias) - 1 - BOX_OUTPUTS
         self.taps = [np.array(layer.taps, int) for layer in net.layers]
@@ -65,10 +56,10 @@ class Learner:
         parts = [part for layer in net.layers for part in (layer.weight, layer.bias)]
         self.ends = np.cumsum([part.size for part in parts])[:-1]
         self.values = np.concatenate([part.ravel() for part in parts]).astype(np.float32)
-        self.home, self.moments = self.values * (not fresh), np.zeros((2, len(self.values)), np.float32)
+        self.moments = np.zeros((2, len(self.values)), np.float32)
         self.layers = self._unpack(self.values)
 
-        self.restraint = FRESH if fresh else 1
+        self.restraint = restraint
         places, taps = self.taps[0].shape
         gains = np.ones((16 * HALF_BATCH, places, taps, len(net.mean) // taps))
         gains[:, :, :-1] = rng.normal(1, CONTRAST * self.restraint, (len(gains), 1, 1, gains.shape[-1]))
@@ -143,7 +134,7 @@ class Learner:
                 second += max(0.01, 1 / self.steps) * (slope * slope - second)
                 rate = RATE * share * min(1, self.steps / 50)
                 self.values -= rate * first / np.sqrt(second + 1e-16)
-                self.values -= rate * DECAY * self.restraint * (self.values - self.home)
+                self.values *= 1 - rate * DECAY * self.restraint
 
     def net(self, patches: Array) -> Net:
         """The network so far, with its activations' ranges measured on some of these patches."""

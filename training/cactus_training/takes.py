@@ -13,6 +13,8 @@ from cactus_training.footage import IGNORED, Reel, Still
 
 LONGEST_TAKE = 12e6
 """Microseconds: long enough for the background to settle."""
+AS_FRAMED = 0.25
+"""The share of takes that keep the picture's edges, and so show how the labels treat what crosses them."""
 _CROWN = (3 * np.outer(np.hanning(56), np.hanning(56))).clip(max=1).astype(np.float32)
 
 
@@ -28,6 +30,8 @@ class Take:
         size = np.array(stills[0].canvas.luma.shape[::-1])
         scale = np.exp(rng.triangular(-0.4, 0, 0.7) + rng.uniform(-0.08, 0.08, 2)) * (rng.choice([-1, 1]), 1)
         shift = size * ((1 - scale) / 2 + rng.uniform(-1, 1, 2) * (0.04 + (abs(scale) - 1).clip(0) / 3))
+        if rng.random() < AS_FRAMED:
+            scale, shift = np.sign(scale), size * (scale < 0)
         tones = 255 * (np.arange(256) / 255) ** np.exp(rng.uniform(-0.3, 0.3))
         tones = (tones - 128) * np.exp(rng.uniform(-0.4, 0.2)) + 128 + rng.uniform(-15, 15)
         colours = (np.arange(256) - 128) * (0 if rng.random() < 0.12 else rng.uniform(0.6, 1.3)) + 128
@@ -75,11 +79,11 @@ def _sway(luma: Array, gusts: Array, seconds: float) -> None:
 
 
 def _move_boxes(still: Still, size: Array, scale: Array, shift: Array) -> tuple[Array, Array]:
-    """A box that the new framing cuts is clipped, and ignored if little of it is left."""
+    """A box that the new framing cuts is clipped, and ignored unless nearly all of it is left."""
     centres, sizes = still.boxes[:, :2] * scale + shift, still.boxes[:, 2:] * abs(scale)
     beyond = (abs(still.boxes[:, :2] - size / 2) + still.boxes[:, 2:] / 2 - size / 2).clip(0)
     low, high = (np.clip(centres + way * sizes / 2, -beyond, size + beyond) for way in (-1, 1))
-    kept = (high - low).prod(1) > 0.4 * sizes.prod(1)
+    kept = (high - low).prod(1) > 0.8 * sizes.prod(1)
     boxes = np.where(kept[:, None], np.hstack([(low + high) / 2, high - low]), np.hstack([centres, sizes]))
     return boxes, np.where(kept, still.classes, IGNORED)
 

@@ -13,12 +13,12 @@ from cactus_edge.media.sources import open_source
 from cactus_edge.parameters import Parameters
 from cactus_edge.progress import progress
 from cactus_export.bundle import export_bundle
-from cactus_export.weights import SUFFIX, Weights, load_weights, save_weights
+from cactus_export.weights import SUFFIX, Weights, save_weights
 from cactus_sim.verify import require_conformance
 from cactus_training.clips import Clip
 from cactus_training.footage import Reel, cornered, load_reels
 from cactus_training.labels import Boxes
-from cactus_training.recipe import BUILT_IN_WEIGHTS, Effort, learn
+from cactus_training.recipe import Effort, learn
 from cactus_training.sizing import choose_sizing
 
 MOST_BYTES = 1500 << 20
@@ -86,6 +86,6 @@ def save(weights: Weights, output: Path, weights_file: Path | None = None) -> No
 def train_bundle(clips: Sequence[Clip], output: Path, frames: range | None = None, seed: int = 0) -> Weights:
     reels, labels, sizing = read_footage(clips, frames)
     parameters = Parameters(clipped=stop_at_the_edge(reels))
-    weights = learn(reels, labels, sizing, parameters, seed, Effort(), load_weights(BUILT_IN_WEIGHTS))
+    weights = learn(reels, labels, sizing, parameters, seed, Effort())
     save(weights, output)
     return weights

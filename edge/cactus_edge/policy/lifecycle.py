@@ -10,8 +10,6 @@ from cactus_edge.state import CLUTTER, CONFIRMED, IDLE, TENTATIVE, Array, Questi
 
 PROBATION = 60_000
 """Microseconds that a recruit must last, however high the frame rate."""
-YOUNG_BACKGROUND = 2_000_000
-"""Microseconds."""
 MOST_FREEDOM = 4_000_000
 """Microseconds for which an object that has shown itself to be one can pass for part of another."""
 LONGEST_MEMORY = 256
@@ -88,8 +86,7 @@ def keep_records(facts: Record, sefs: Sefs, p: Record) -> None:
 @inner
 def promote(facts: Record, sefs: Sefs, k: int, p: Record) -> None:
     sef = sefs.rows[k]
-    # Until the background knows what sways, only travel tells an object that has no known look from a tree.
-    rooted = p.moving_only and facts.settled < YOUNG_BACKGROUND and sef.travelled < ONE // 3
+    rooted = facts.settled < 1000 * p.sway_ms and sef.travelled < ONE // 4
     if not sef.seen:
         if sef.status == CLUTTER or sef.unseen > facts.elapsed:
             sef.status = IDLE

@@ -31,7 +31,9 @@ def start(tmp_path):
 
     def run(cache=tmp_path / "cache"):
         environment = os.environ | {"CACTUS_CACHE_DIR": str(cache)}
-        done = subprocess.run([sys.executable, "-B", tmp_path / "main.py"], env=environment, capture_output=True, text=True)
+        done = subprocess.run(
+            [sys.executable, "-B", tmp_path / "main.py"], env=environment, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stderr
         return int(done.stdout), "compiling the tracker" in done.stderr
 
