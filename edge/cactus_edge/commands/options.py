@@ -83,3 +83,7 @@ video_option = click.option("--video", type=PATH, help="Write a video with the t
 seed_option = click.option(
     "--seed", type=click.IntRange(0, 2**32), default=0, metavar="N", help="The same seed gives the same result."
 )
+bundle_option = click.option("--bundle", type=PATH, help="A trained .cactus bundle, in place of the built-in one.")
+threads_option = click.option(
+    "--threads", type=click.IntRange(1, 256), default=1, show_default=True, metavar="N", help="Threads for tracking."
+)

@@ -6,32 +6,33 @@ from pathlib import Path
 
 import click
 
-from cactus_edge.commands.options import PATH, FiniteRange, camera_option, fps_option, frames_option
+from cactus_edge.commands.options import (
+    PATH,
+    FiniteRange,
+    bundle_option,
+    camera_option,
+    fps_option,
+    frames_option,
+    outputs_option,
+    threads_option,
+    video_option,
+)
 from cactus_edge.errors import CactusError
 from cactus_edge.files import check_outputs
 
 
 @click.command()
 @click.argument("source", type=PATH)
-@click.option("--bundle", type=PATH, help="A trained .cactus bundle, in place of the built-in one.")
-@click.option(
-    "-o",
-    "--output",
-    "outputs",
-    type=PATH,
-    multiple=True,
-    help="Write the tracks to a .txt (MOTChallenge), .csv or .jsonl file. May be repeated.",
-)
-@click.option("--video", type=PATH, help="Write a video with the tracks drawn on it.")
+@bundle_option
+@outputs_option
+@video_option
 @click.option("--config", "config_path", type=PATH, help="Count with the lines, zones, masks and ground of a config.")
 @camera_option
 @click.option("--events", type=PATH, help="Write track events, crossings and visits to a .jsonl file.")
 @click.option("--record", type=PATH, help="Keep the frames and their times in a .rec file, to replay elsewhere.")
 @frames_option
 @fps_option
-@click.option(
-    "--threads", type=click.IntRange(1, 256), default=1, show_default=True, metavar="N", help="Threads for tracking."
-)
+@threads_option
 @click.option(
     "--object-size",
     type=FiniteRange(0, min_open=True),

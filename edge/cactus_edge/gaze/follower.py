@@ -12,9 +12,8 @@ from cactus_edge.gaze.classifier import Classifier
 from cactus_edge.gaze.kernels.layout import LOST, Array
 from cactus_edge.gaze.kernels.steps import COLUMNS, report
 from cactus_edge.gaze.settings import PRESETS
+from cactus_edge.intake import FrameClock, check_frame, require
 from cactus_edge.kernels.fixed import ONE, PIXEL
-from cactus_edge.media.frames import ASSUMED_FPS
-from cactus_edge.tracker import _check_frame, _require
 from cactus_edge.tracks import Tracks
 
 LONGEST_GAP = 16
@@ -44,16 +43,14 @@ class Follower:
         preset: str = "edge",
         seed: int = 0,
     ) -> None:
-        _require("fps", fps, 0.001, 100_000)
-        _require("seed", seed, 0, 2**32)
+        self._clock = FrameClock(fps)
+        require("seed", seed, 0, 2**32)
         if preset not in PRESETS:
             raise CactusError(f"preset must be {' or '.join(PRESETS)}, not {preset!r}")
         classifier = bundle if bundle is None or isinstance(bundle, Classifier) else Classifier(bundle)
         self.labels = classifier.manifest.labels if classifier else ("target",)
         """The one class's name."""
         self.attention = Attention(PRESETS[preset], classifier.opinions if classifier else None, int(seed))
-        self._period, self._gaps = round(1e6 / (fps or ASSUMED_FPS)), None if fps else 0
-        self._last: int | None = None
         self._frames = self._ids = 0
         self._waiting: dict[int, tuple[int, Box]] = {}
 
@@ -89,11 +86,10 @@ class Follower:
 
         A box that proves to be outside its frame is dropped with a `CactusError`, and the frame may be given again.
         """
-        _check_frame(frame)
-        _require("timestamp", timestamp, -1e12, 1e12)
+        check_frame(frame)
         boxes = self._take_due(frame.shape[1], frame.shape[0]) if self._waiting else []
-        elapsed = self._elapsed(timestamp)
-        self.attention.step(np.ascontiguousarray(frame), elapsed, elapsed * PIXEL // self._period, boxes)
+        elapsed = min(self._clock.elapsed(timestamp), LONGEST_GAP * self._clock.period, 3600 * 10**6)
+        self.attention.step(np.ascontiguousarray(frame), elapsed, elapsed * PIXEL // self._clock.period, boxes)
         self._frames += 1
         rows = np.empty((len(self.attention.targets), COLUMNS), np.int64)
         rows = rows[: report(self.attention.minds, self.attention.targets, rows)]
@@ -104,7 +100,7 @@ class Follower:
             class_id=np.zeros(len(rows), np.int64),
             confidence=rows[:, 2] / ONE,
             oriented=pixels[:, 7:12],
-            velocity=pixels[:, 12:14] * (1e6 / self._period),
+            velocity=pixels[:, 12:14] * (1e6 / self._clock.period),
             seen=rows[:, 1] != 0,
         )
 
@@ -119,14 +115,3 @@ class Follower:
         for number, _ in due:
             del self._waiting[number]
         return due
-
-    def _elapsed(self, timestamp: float | None) -> int:
-        """Microseconds since the last frame. A clock that stands or steps back counts as one usual frame."""
-        last, now = self._last, None if timestamp is None else round(timestamp * 1e6)
-        self._last = now
-        if last is None or now is None or now <= last:
-            return self._period
-        if self._gaps is not None:
-            self._gaps += 1
-            self._period += (min(now - last, LONGEST_GAP * self._period) - self._period) // min(self._gaps, 64)
-        return min(now - last, LONGEST_GAP * self._period, 3600 * 10**6)

@@ -21,10 +21,10 @@ def arena(seed: int, animals: int = 4, seconds: float = 60) -> Scene:
     return Scene(seed, fps, frames, dish(rng, size, 123, (190, 198, 200)), actors, labels=("animal",))
 
 
-def crowd(seed: int, objects: int = 100, seconds: float = 10) -> Scene:
-    """People who keep moving, keep apart and stay in view. 768x576 at 15 frames a second."""
-    rng, size, fps, view = np.random.default_rng(seed), (768, 576), 15.0, View(math.radians(40))
-    frames, spacing = round(seconds * fps), min(50.0, 0.75 * math.sqrt(size[0] * size[1] / objects))
+def crowd(seed: int, objects: int = 100, seconds: float = 10, size: tuple[int, int] = (768, 576)) -> Scene:
+    """People who keep moving, keep apart and stay in view, at 15 frames a second."""
+    rng, fps, view = np.random.default_rng(seed), 15.0, View(math.radians(40))
+    frames, spacing = round(seconds * fps), min(size[0] / 15.36, 0.75 * math.sqrt(size[0] * size[1] / objects))
     paths = mingle(rng, scatter(rng, objects, size, 0.95), frames, fps, 0.035 * spacing, spacing, size)
     paths[..., 1] += 0.3 * spacing  # from the middle of the body to the feet
     looks = [figures.walker(rng, lambda: rng.uniform(15, 130, 3)) for _ in range(6)]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from cactus_edge.commands.options import frames_option
+from cactus_edge.commands.options import frames_option, seed_option
 from cactus_edge.files import check_outputs
 
 
@@ -13,9 +13,7 @@ from cactus_edge.files import check_outputs
 @click.argument("clips", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False))
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The bundle to write.")
 @frames_option
-@click.option(
-    "--seed", type=click.IntRange(0, 2**32), default=0, metavar="N", help="The same seed gives the same bundle."
-)
+@seed_option
 def train(clips: tuple[Path, ...], output: Path, frames: range | None, seed: int) -> None:
     """Learn a bundle from labelled clips.
 
