@@ -16,14 +16,14 @@ from cactus_edge.manifest import Sizing
 from cactus_edge.media.frames import Frame
 from cactus_edge.parameters import Parameters
 from cactus_edge.progress import progress
-from cactus_sim.scenes import varied
+from cactus_sim.scenes import street, varied
 from cactus_training.clips import Clip, load_clips
 from cactus_training.footage import IGNORED, Reel, load_reels, make_still
 from cactus_training.labels import UNNAMED
 from cactus_training.recipe import BUILT_IN_WEIGHTS, Effort, learn
 from cactus_training.train import save
 
-SCENES = 300
+SCENES, DUSKS, DISHES = 360, 35, 25
 SIZING = Sizing(
     canvas_pixels=200_000,
     object_size=26,
@@ -34,12 +34,15 @@ PARAMETERS = Parameters(
     moving_only=True, recruit_at=0.85, seen_at=0.55, part_at=0.1, part_below=0.5, sway_ms=1500, glances=20
 )
 """It asks for more belief than a trained bundle does, since every scene is strange to it."""
-EFFORT = Effort(frames=2600, examples=60_000, steps=2200, restraint=1.6, rough=0.25)
+EFFORT = Effort(frames=2600, examples=60_000, steps=2200, restraint=1.8, rough=0.25)
 
 
 def generated_reel(seed: int) -> Reel:
-    scene = replace(varied(seed), least_inside=0.12)
-    pixels, stills = scene.size[0] * scene.size[1], []
+    if seed < SCENES - DUSKS - DISHES:
+        scene = varied(seed)
+    else:  # more of what is hardest: long shadows and beams, and animals that touch
+        scene = varied(seed, theme="dish") if seed < SCENES - DUSKS else street(seed, 7, site=seed, dusk=True)
+    scene, pixels, stills = replace(scene, least_inside=0.12), 320 * 320 * scene.size[1] // scene.size[0], []
     # Drawn scenes are flatter than filmed ones.
     contrast, middle = np.random.default_rng(seed).uniform(1, 2.2), scene.backdrop.mean()
     tones = np.rint(128 + 127 * np.tanh((contrast * (np.arange(256) - middle) + middle - 128) / 127))

@@ -41,7 +41,7 @@ class Effort:
     steps: int = 5000
     restraint: float = 1.25
     """How strongly the S-CNN is kept from learning the footage by heart."""
-    rough: float = 0
+    rough: float = 0.12
     """The share of objects whose stand-in SEFs fit them badly, as in a scene that the bundle has not seen."""
 
 
