@@ -60,11 +60,11 @@ def test_a_car_that_parks_keeps_its_class(demo_folder, full):
 
 @SEEDS
 def test_everything_finds_an_object_that_never_moves(seed, on_objects):
-    scene = scripted(seed, [Role([(0, 200, 100)])], seconds=4)
+    scene = scripted(seed, [Role([(0, 200, 100)])], seconds=6)
     assert len(track_scene(Tracker(), scene)[1]) == 0
     tracker = Tracker(everything=True)
     truth, found = track_scene(tracker, scene)
-    assert len(set(found.frame[on_objects(truth, found)])) >= 30
+    assert len(set(found.frame[on_objects(truth, found)])) >= 40
     assert tracker.labels == ("object", "clutter")
 
 

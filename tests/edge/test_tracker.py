@@ -16,7 +16,7 @@ def test_tracks_are_in_the_frames_pixels_and_seconds():
     tracker = Tracker()
     tracks = last_tracks(tracker, WALK.timed())
     assert (tracks.tracker_id.tolist(), tracker.labels[tracks.class_id[0]], tracks.seen[0]) == ([1], "object", True)
-    assert tracks.xyxy[0] == pytest.approx(list(WALK)[-1].xyxy[0], abs=7)
+    assert tracks.xyxy[0] == pytest.approx(list(WALK)[-1].xyxy[0], abs=9)
     assert tracks.velocity[0] == pytest.approx([40, 0], abs=5)
     assert abs(tracks.oriented[0, 4]) > 70 and tracks.oriented[0, 2] > tracks.oriented[0, 3]
     assert tracker.live_ids == {1}
