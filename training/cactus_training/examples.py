@@ -219,9 +219,13 @@ def tracked_states(model: Model, take: Take) -> States:
         last, awake = still.microseconds, engine.facts["awake"]
         rows = sefs.rows[sefs.awake[:awake]]
         near = overlaps(boxes_of(rows), steadied(engine.state, still))
-        matched, objects = linear_sum_assignment((near + (rows["id"] > 0)[:, None]) * (near > 0.3), maximize=True)
-        classes, close = np.full(awake, len(model.labels)), near[matched, objects] > 0.3
+        matched, objects = linear_sum_assignment(
+            (near + (rows["id"] > 0)[:, None]) * (near > CLUTTER_BELOW), maximize=True
+        )
+        classes, close = np.full(awake, len(model.labels)), near[matched, objects] > CLUTTER_BELOW
         classes[matched[close]] = still.classes[objects[close]]
-        known = classes != IGNORED
+        # A SEF that has part of a box to itself may be on one of several objects that the labels lump together.
+        inside = covers(boxes_of(rows), steadied(engine.state, still)).max(1, initial=0) > 0.5
+        known = (classes != IGNORED) & ~((classes == len(model.labels)) & inside & (rows["covered"] < ONE // 3))
         parts.append(States(questions.traits[:awake][known], questions.shapes[:awake][known], classes[known]))
     return join(parts)

@@ -43,11 +43,16 @@ class Take:
         )
         extras = Extras(self.reel, rng) if rng.random() < 0.6 else None
         gusts = rng.random((rng.choice([0, 0, 4]), 5))
+        # Beyond the old edges lies the empty scene. Each frame's own edge would smear into moving streaks.
+        empty, shifts = self.reel.empty_scene[0], (shift, shift / 2, shift / 2)
+        planes = empty[..., 0], empty[::2, ::2, 1], empty[::2, ::2, 2]
+        warped = [_warp(plane, scale, offset) for plane, offset in zip(planes, shifts, strict=True)]
         journeys: dict[int, tuple[float, float, float]] = {}
         for count, still in enumerate(stills):
             still = extras.add_to(still, count * self.frames.step) if extras else still
-            luma = cv2.LUT(_warp(still.canvas.luma, scale, shift), tones)
-            chroma = np.array([cv2.LUT(_warp(plane, scale, shift / 2), colours) for plane in still.canvas.chroma])
+            for plane, offset, over in zip((still.canvas.luma, *still.canvas.chroma), shifts, warped, strict=True):
+                _warp(plane, scale, offset, over)
+            luma, chroma = cv2.LUT(warped[0], tones), np.array([cv2.LUT(plane, colours) for plane in warped[1:]])
             _sway(luma, gusts, count * self.frames.step * self.reel.period / 1e6)
             if grain is not None:
                 x, y = rng.integers(64, size=2)
@@ -63,9 +68,10 @@ class Take:
             yield Still(Canvas(luma, chroma), microseconds, boxes, classes, still.ids, travelled, *turned)
 
 
-def _warp(plane: Array, scale: Array, shift: Array) -> Array:
+def _warp(plane: Array, scale: Array, shift: Array, over: Array | None = None) -> Array:
     matrix = np.c_[np.diag(scale), shift + (scale - 1) / 2]
-    return cv2.warpAffine(plane, matrix, plane.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    border = cv2.BORDER_REPLICATE if over is None else cv2.BORDER_TRANSPARENT
+    return cv2.warpAffine(plane, matrix, plane.shape[::-1], over, borderMode=border)
 
 
 def _sway(luma: Array, gusts: Array, seconds: float) -> None:
