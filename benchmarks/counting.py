@@ -106,6 +106,19 @@ def report_speeds(name, crossings, errors):
     return verdict(np.median(errors) <= 0.1 and len(errors) >= 0.9 * len(crossings), line)
 
 
+def score_clip(folder, name, bundle):
+    """Print the figures for a real clip, and return whether they reach their targets."""
+    (first, axis, place, size), clip = REAL[name], SHARED / "clips" / name
+    ground, truths = pets_world(first, size) if name == "pets09-s2l1" else ("", None)
+    crossings = tracked_crossings(folder, clip / "video.mp4", axis, place / size[axis], ground, bundle)
+    crossings = [event for event in crossings if event["frame"] >= first]
+    ours = collections.Counter(event["direction"] for event in crossings)
+    labels = labelled_counts(np.loadtxt(clip / "gt.txt", delimiter=","), first, axis, place)
+    line = ", ".join(f"{way} {ours[way]} against the labels' {labels[way]}" for way in DIRECTIONS[axis])
+    counted = verdict(all(abs(ours[way] - labels[way]) <= 1 for way in DIRECTIONS[axis]), f"{name}: {line}")
+    return (not truths or report_speeds(name, crossings, speed_errors(crossings, truths))) and counted
+
+
 @click.command(help=__doc__)
 @click.option("--bundles", type=Path, help="A folder in which trained bundles are kept, and used again.")
 @click.option("--built-in", is_flag=True, help="Train nothing, and use the built-in bundle.")
@@ -113,22 +126,14 @@ def main(bundles, built_in):
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         passed = report_speeds("generated street", *street_speeds(folder, 60))
-        for name, (first, axis, place, size) in REAL.items():
+        for name, (first, *_) in REAL.items():
             clip, bundle = (
                 SHARED / "clips" / name,
                 None if built_in else (bundles or folder).absolute() / f"{name}.cactus",
             )
             if bundle and not bundle.exists():
                 subprocess.run([*CACTUS, "train", clip, "--frames", f"1-{first - 1}", "-o", bundle], check=True)
-            ground, truths = pets_world(first, size) if name == "pets09-s2l1" else ("", None)
-            crossings = tracked_crossings(folder, clip / "video.mp4", axis, place / size[axis], ground, bundle)
-            crossings = [event for event in crossings if event["frame"] >= first]
-            ours = collections.Counter(event["direction"] for event in crossings)
-            labels = labelled_counts(np.loadtxt(clip / "gt.txt", delimiter=","), first, axis, place)
-            line = ", ".join(f"{way} {ours[way]} against the labels' {labels[way]}" for way in DIRECTIONS[axis])
-            passed &= verdict(all(abs(ours[way] - labels[way]) <= 1 for way in DIRECTIONS[axis]), f"{name}: {line}")
-            if truths:
-                passed &= report_speeds(name, crossings, speed_errors(crossings, truths))
+            passed &= score_clip(folder, name, bundle)
     sys.exit(not passed)
 
 

@@ -60,7 +60,7 @@ def bytes_written():
 @click.command(help=__doc__)
 def main():
     passed = True
-    with tempfile.TemporaryDirectory(dir=Path(__file__).parent) as name:  # /tmp may not be a disk
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as name:  # /tmp may be in memory
         for title, count in (("a busy street", CROSSINGS * DAY // MONTH // 12), ("an empty street", 0)):
             path, before = Path(name, f"{count}.sqlite"), bytes_written()
             write(

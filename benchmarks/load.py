@@ -92,7 +92,8 @@ def overhead(folder, video, case, seconds):
     return verdict(not dropped and frames > 0.98 * count * FPS * seconds and cores <= 1.2 * bare, line)
 
 
-def overload(folder, video, seconds, count=6, fps=120):
+def overload(folder, video, seconds, count=8, fps=150):
+    """Delay includes a frame's own tracking, so the target is in tracked frames; the source's are printed too."""
     with Daemon(folder, site([video] * count, fps=fps)).start() as daemon:
         _, cameras = watch(daemon, count, seconds)
     rates = [each["frames"] / seconds for each in cameras]
@@ -101,7 +102,7 @@ def overload(folder, video, seconds, count=6, fps=120):
     line = f"{count} cameras at {fps} fps: {min(rates):.0f} to {max(rates):.0f} fps tracked, {accounted:.0%} of frames "
     line += f"tracked or counted as dropped; mean delay {delay * fps:.1f} frames of the source, "
     line += f"{delay * min(rates):.1f} tracked frames; longest {max(each['longest_delay'] for each in cameras):.3f} s"
-    return verdict(max(rates) < 0.95 * fps and min(rates) > 0.8 * max(rates) and delay * fps < 3, line)
+    return verdict(max(rates) < 0.95 * fps and min(rates) > 0.8 * max(rates) and delay * min(rates) < 3, line)
 
 
 @click.command(help=__doc__)

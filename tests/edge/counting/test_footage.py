@@ -10,7 +10,7 @@ from click.testing import CliRunner
 
 from cactus_edge.cli import main
 from cactus_sim.scenes import Role, scripted, write_clip
-from counting import street_speeds
+from counting import score_clip, street_speeds
 from rig import GATE
 
 
@@ -57,3 +57,7 @@ def test_masks_reach_the_track_files_and_snapshots_need_asking_for():
 def test_speeds_on_a_generated_street(tmp_path):
     crossings, errors = street_speeds(tmp_path, 12)
     assert len(errors) >= 0.9 * len(crossings) > 5 and np.median(errors) < 0.1
+
+
+def test_counts_and_speeds_of_real_people(tmp_path, pets_bundle):
+    assert score_clip(tmp_path, "pets09-s2l1", pets_bundle)
