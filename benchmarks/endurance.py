@@ -54,7 +54,8 @@ def main(frames, fps):
                 daemon.tracks_on(index=0).tracks_on(index=1)
                 readers = daemon.children()
                 handles = len(list(Path(f"/proc/{pid}/fd").iterdir()))
-                rows.append((resident_mb(pid), max(map(resident_mb, readers)), handles))
+                memory = [resident_mb(each, own_only=True) for each in (pid, *readers)]
+                rows.append((memory[0], max(memory[1:]), handles))
                 print(sample * frames // SAMPLES, "frames: {:.1f} MB, reader {:.1f} MB, {} handles".format(*rows[-1]))
                 os.kill(max(readers), signal.SIGKILL)  # the other one lives through it all
                 daemon.send(signal.SIGHUP)

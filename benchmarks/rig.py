@@ -207,8 +207,10 @@ def cpu_seconds(pid):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def resident_mb(pid):
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+def resident_mb(pid, own_only=False):
+    """`own_only` leaves out the libraries' pages, which the kernel may take back and so hide a leak."""
+    resident, shared = map(int, Path(f"/proc/{pid}/statm").read_text().split()[1:3])
+    return (resident - shared * own_only) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 def verdict(passed, line):

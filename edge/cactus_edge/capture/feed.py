@@ -105,7 +105,7 @@ class Feed:
                     stderr=subprocess.DEVNULL,
                     pass_fds=shared,
                     env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-                    start_new_session=True,
+                    process_group=0,  # so that Ctrl-C passes it by, and a camera program dies with it
                 )
             on_failure.pop_all()
         self._poller = select.poll()

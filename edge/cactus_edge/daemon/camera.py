@@ -30,8 +30,6 @@ from cactus_edge.tracks import Tracks
 POLL = 0.2
 CHORE_INTERVAL = 0.5
 RETRY_PAUSE = 5.0
-LONGEST_GAP = 2.0
-"""Between two frames, beyond what `max_fps` asks for, in a time that counts as observed."""
 RECENT = 10.0
 VIEW_FAULTS = {
     "dark": "the view is dark",
@@ -89,7 +87,8 @@ class CameraThread(threading.Thread):
         self._span: float | None = None
         """The start of the unbroken time that is being observed."""
         self._frames, self._last = 0, 0.0
-        self._longest_gap = LONGEST_GAP + 1 / min(setup.camera.max_fps or 1e9, setup.camera.fps or 1e9)
+        self._longest_gap = setup.camera.timeout + (1 / setup.camera.max_fps if setup.camera.max_fps else 0)
+        """Seconds between two frames, in a time that still counts as observed."""
 
     def is_as(self, setup: Setup | None) -> bool:
         """Whether a reload can leave it running. A bundle that was written over counts as a change."""

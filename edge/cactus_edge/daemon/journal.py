@@ -91,8 +91,8 @@ class Journal(threading.Thread):
         while not self._stop_asked.is_set():
             self._wake.clear()
             self._flush()
-            self._stop_asked.wait(RETRY_INTERVAL if self.fault else self.settings.flush_seconds)
-            if not self.fault:
+            stopping = self._stop_asked.wait(RETRY_INTERVAL if self.fault else self.settings.flush_seconds)
+            if not stopping and not self.fault:
                 self._wake.wait(IDLE_INTERVAL)
         self._flush()
 
