@@ -116,7 +116,8 @@ def overload(folder, video, seconds, count=8, fps=150):
     line = f"{count} cameras at {fps} fps: {min(rates):.0f} to {max(rates):.0f} fps tracked, {accounted:.0%} of frames "
     line += f"tracked or counted as dropped; mean delay {delay * fps:.1f} frames of the source, "
     line += f"{delay * min(rates):.1f} tracked frames; longest {max(each['longest_delay'] for each in cameras):.3f} s"
-    return verdict(max(rates) < 0.95 * fps and min(rates) > 0.8 * max(rates) and delay * min(rates) < 3, line)
+    overloaded = max(rates) < 0.95 * fps and accounted > 0.95
+    return verdict(overloaded and min(rates) > 0.8 * max(rates) and delay * min(rates) < 3, line)
 
 
 @click.command(help=__doc__)
