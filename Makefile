@@ -2,15 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 SHARED := ../shared
 
-.PHONY: demo test soak daemon-soak lint built-in reproduce reproduce-gaze follow-peers
+.PHONY: demo test results tracker-soak soak daemon-soak lint built-in reproduce reproduce-gaze follow-peers
 
 demo: .venv/train
 	$(BIN)/cactus demo
 
 test: .venv/dev
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
-soak: daemon-soak
+soak: tracker-soak daemon-soak
+
+tracker-soak: .venv/dev
+	CACTUS_SOAK=1 $(BIN)/pytest tests/behaviour tests/edge/kernels tests/sim/test_emulation.py
 
 # Each prints its figures, and fails if it misses its target. Run them on an idle machine.
 daemon-soak: .venv/dev
@@ -26,10 +29,20 @@ lint: .venv/dev
 built-in: .venv/train
 	$(BIN)/python -m cactus_training.built_in $(SHARED)/data/thermal-sky/train
 
-reproduce: reproduce-gaze
+reproduce: results reproduce-gaze
 
 reproduce-gaze: .venv/train
 	$(BIN)/python benchmarks/gaze_tables.py $(SHARED)/data/mnist/mnist.npz
+
+# Measures everything in docs/results.md again, and rewrites its tables. YOLO=model.onnx times that detector too.
+results: .venv/dev .venv/peers
+	rm -rf build
+	status=0; for script in accuracy.py ablations.py "speed.py $(if $(YOLO),--yolo $(YOLO))" footprint.py vectorised.py \
+		tables.py; do $(BIN)/python benchmarks/$$script || status=1; done; exit $$status
+
+.venv/peers: | $(BIN)/python
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet trackers==2.6.1 onnxruntime
 
 FOLLOWED ?= $(addprefix $(SHARED)/data/clips/,pets09-s2l1 tud-stadtmitte flies-three)
 follow-peers: .venv/train .venv/contrib

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import click
 import cv2
-from protocol import BUILD, folder, load, save, trained
-from speed import PETS, bench, peer_command
 
 from cactus_edge import Tracker
 from cactus_edge.media.sources import open_source
+from protocol import BUILD, folder, load, save, trained
+from speed import PETS, bench, peer_command
 
 VIDEO = folder(PETS) / "video.mp4"
 CACTUS = Path(sys.executable).with_name("cactus")

@@ -46,7 +46,7 @@ def training_footage(name):
 
 
 def trained(name, seed=0):
-    """As `cactus train` makes it. Kept in build/, which `make clean` empties."""
+    """As `cactus train` makes it. Kept in build/, which `make results` empties first."""
     path = BUILD / f"{name}-{seed}.cactus"
     if not path.exists():
         BUILD.mkdir(exist_ok=True)

@@ -7,10 +7,10 @@ import sys
 from statistics import geometric_mean, median
 
 import click
-from protocol import BUILD, ROOT, SCORED_FROM, SHARED, folder, save, trained
 
 from cactus_edge.bundle import BUILT_IN
 from cactus_sim.scenes import crowd, scripted, write_clip
+from protocol import BUILD, ROOT, SCORED_FROM, SHARED, folder, save, trained
 
 PEER = ROOT / ".venv/peers/bin/python", SHARED / "peers/peer.py"
 PETS = "pets09-s2l1"
@@ -28,12 +28,17 @@ def peer_command(video, name=PETS):
 
 
 def bench(video, bundle, threads=1):
-    return printed(sys.executable, "-m", "cactus_edge", "bench", video, "--bundle", bundle, "--threads", threads, "--json")
+    return printed(
+        sys.executable, "-m", "cactus_edge", "bench", video, "--bundle", bundle, "--threads", threads, "--json"
+    )
 
 
 def beside_peer(video, bundle, name, repeats):
     pairs = [(bench(video, bundle), printed(*peer_command(video, name))["cpu_ms"]) for _ in range(repeats)]
-    ours, yardstick = sorted((run for run, _ in pairs), key=lambda run: run["cpu_ms"])[repeats // 2], median(ms for _, ms in pairs)
+    ours, yardstick = (
+        sorted((run for run, _ in pairs), key=lambda run: run["cpu_ms"])[repeats // 2],
+        median(ms for _, ms in pairs),
+    )
     return ours | {"yardstick_ms": yardstick, "yardsticks": ours["cpu_ms"] / yardstick}
 
 
@@ -52,7 +57,13 @@ def cases():
     for objects in (25, 50, 100):
         video = generated(f"crowd-{objects}", crowd(0, objects, 8, CROWD_SIZE))
         yield f"{objects} generated people, built-in", video, BUILT_IN, PETS, 1
-    yield "a generated still scene, built-in", generated("still", scripted(0, seconds=20, size=(768, 576), fps=25)), BUILT_IN, PETS, 0.15
+    yield (
+        "a generated still scene, built-in",
+        generated("still", scripted(0, seconds=20, size=(768, 576), fps=25)),
+        BUILT_IN,
+        PETS,
+        0.15,
+    )
     yield "a generated still scene, trained", BUILD / "still/video.mp4", trained(PETS), PETS, 0.15
 
 
@@ -65,9 +76,13 @@ def main(repeats, yolo):
         row = results[label] = beside_peer(video, bundle, name, repeats)
         print(f"{label:40}{row['cpu_ms']:6.2f} ms{row['yardsticks']:6.2f} yardsticks", flush=True)
         faults += [f"{label} takes over {most} yardsticks"] * (row["yardsticks"] > most)
-    others = [row["yardsticks"] for label, row in results.items() if label != PETS and label.split(",")[0] in SCORED_FROM]
+    others = [
+        row["yardsticks"] for label, row in results.items() if label != PETS and label.split(",")[0] in SCORED_FROM
+    ]
     faults += ["the other clips take over 0.5 yardsticks"] * (geometric_mean(others) > 0.5)
-    faults += ["the slowest frames take over 1.5"] * (results[PETS]["slowest_percent_ms"] > 1.5 * results[PETS]["yardstick_ms"])
+    faults += ["the slowest frames take over 1.5"] * (
+        results[PETS]["slowest_percent_ms"] > 1.5 * results[PETS]["yardstick_ms"]
+    )
 
     video = BUILD / "crowd-100/video.mp4"
     walls = [[bench(video, BUILT_IN, threads)["wall_ms"] for threads in (1, 2)] for _ in range(repeats)]

@@ -88,3 +88,8 @@ def broker(tmp_path, needs):
     needs("mosquitto")
     with Broker(tmp_path).start().listen() as started:
         yield started
+
+
+def pytest_collection_modifyitems(items):
+    """The longest test starts first, so that the others run beside it."""
+    items.sort(key=lambda item: item.path.name != "test_emulation.py")

@@ -7,17 +7,17 @@ from cactus_edge.kernels.fixed import PIXEL
 from cactus_edge.manifest import Sizing
 from cactus_edge.state import Array
 
-PATIENCE = 1_000_000
-"""Microseconds for which all tracks must be too large or too small before the scale changes."""
-TOO_LARGE, TOO_SMALL = 2.2, 0.4
-"""As multiples of the bundle's object size. More than an octave apart, so that the scale does not hunt."""
+PATIENCE, MEMORY = 800_000, 20_000_000
+"""Microseconds of tracks: the least that the scale is changed on, and the most that the mean size remembers."""
+TOO_LARGE, TOO_SMALL = 1.6, 0.4
+"""As multiples of the bundle's object size. Two octaves apart, so that the scale does not hunt."""
 
 
 class WorkingScale:
     def __init__(self, sizing: Sizing, object_size: float | None) -> None:
         self._sizing, self._hint = sizing, object_size
         self._automatic = sizing.automatic and object_size is None
-        self._octaves = self._pressure = 0
+        self._octaves = self._watched = self._mean = 0
         self._can_grow = self._can_shrink = False
         self.changed = False
 
@@ -38,12 +38,13 @@ class WorkingScale:
         """Take in a frame's reported rows."""
         if not self._automatic or not len(rows):
             return
-        areas = sorted((right - left) * (bottom - top) for left, top, right, bottom in rows[:, 4:8].tolist())
-        usual = self._sizing.object_size * PIXEL
-        large = self._can_shrink and areas[len(areas) // 4] > (TOO_LARGE * usual) ** 2
-        small = self._can_grow and areas[len(areas) // 2] < (TOO_SMALL * usual) ** 2
-        self._pressure = (
-            self._pressure + (small - large) * min(elapsed, PATIENCE // 4) if small or large else self._pressure // 2
+        sizes = sorted(
+            math.isqrt((right - left) * (bottom - top)) for left, top, right, bottom in rows[:, 4:8].tolist()
         )
-        if abs(self._pressure) >= PATIENCE:
-            self._octaves, self._pressure, self.changed = self._octaves + small - large, 0, True
+        elapsed = min(elapsed, PATIENCE // 4)
+        self._watched = min(self._watched + elapsed, MEMORY)
+        self._mean += ((sizes[len(sizes) // 2] << 16) - self._mean) * elapsed // self._watched
+        ratio = (self._mean >> 16) / (self._sizing.object_size * PIXEL)
+        step = (self._can_grow and ratio < TOO_SMALL) - (self._can_shrink and ratio > TOO_LARGE)
+        if step and self._watched >= PATIENCE:
+            self._octaves, self._watched, self.changed = self._octaves + step, 0, True

@@ -1,15 +1,16 @@
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from cactus_edge.bundle import read_bundle
+from cactus_edge.bundle import BUILT_IN, read_bundle
 from cactus_edge.cli import main
 from cactus_export.weights import load_weights
 from cactus_sim.scenes import street, write_clip
-from cactus_training import recipe, train
+from cactus_training import built_in, recipe, train
 from cactus_training.clips import load_clip
 from cactus_training.sizing import choose_sizing
 
@@ -91,3 +92,18 @@ def test_the_scale_follows_the_objects():
         return choose_sizing(np.full((50, 2), side), np.full(50, 1920 * 1080)).canvas_pixels
 
     assert [canvas(side) for side in (8, 80, 160)] == [960 * 540, 480 * 270, 240 * 135]
+
+
+def test_the_built_in_bundle_can_be_trained_again(clip, tmp_path, monkeypatch):
+    """The short form of `make built-in`."""
+    slight = {"SCENES": 3, "DUSKS": 1, "DISHES": 1, "EFFORT": recipe.Effort(frames=200, examples=2000, steps=200)}
+    outputs = {"BUILT_IN": tmp_path / "out.cactus", "BUILT_IN_WEIGHTS": tmp_path / "out.npz"}
+    for name, value in (slight | outputs | {"ProcessPoolExecutor": ThreadPoolExecutor}).items():
+        monkeypatch.setattr(built_in, name, value)
+    built_in.main([str(clip)], standalone_mode=False)
+    manifest, shipped = (read_bundle(path).manifest for path in (tmp_path / "out.cactus", BUILT_IN))
+    assert (manifest.labels, manifest.parameters, manifest.sizing) == (
+        shipped.labels,
+        shipped.parameters,
+        shipped.sizing,
+    )

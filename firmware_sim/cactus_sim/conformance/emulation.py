@@ -82,7 +82,7 @@ def arm_python(core: str, arguments: Sequence[str | Path], packages: Path) -> st
     """What Python prints. `packages` is an empty folder, through which it gets `cactus_edge` and nothing else."""
     machine = arm_machine()
     (packages / "cactus_edge").symlink_to(Path(cactus_edge.__file__).parent)
-    qemu: list[str | Path] = [next(machine.glob("qemu/usr/bin/qemu-aarch64*")), "-cpu", core, "-L", machine / "root"]
+    qemu: list[str | Path] = [machine / "qemu/usr/bin/qemu-aarch64-static", "-cpu", core, "-L", machine / "root"]
     environment = os.environ | {"PYTHONPATH": f"{machine / 'site'}:{packages}", "OPENBLAS_NUM_THREADS": "1"}
     return _run([*qemu, machine / "root/usr/bin/python3", *arguments], f"run on a {core}", env=environment)
 
