@@ -106,7 +106,7 @@ def report_speeds(name, crossings, errors):
     return verdict(np.median(errors) <= 0.1 and len(errors) >= 0.9 * len(crossings), line)
 
 
-def score_clip(folder, name, bundle):
+def score_clip(folder, name, bundle, slack=1):
     """Print the figures for a real clip, and return whether they reach their targets."""
     (first, axis, place, size), clip = REAL[name], SHARED / "clips" / name
     ground, truths = pets_world(first, size) if name == "pets09-s2l1" else ("", None)
@@ -115,7 +115,7 @@ def score_clip(folder, name, bundle):
     ours = collections.Counter(event["direction"] for event in crossings)
     labels = labelled_counts(np.loadtxt(clip / "gt.txt", delimiter=","), first, axis, place)
     line = ", ".join(f"{way} {ours[way]} against the labels' {labels[way]}" for way in DIRECTIONS[axis])
-    counted = verdict(all(abs(ours[way] - labels[way]) <= 1 for way in DIRECTIONS[axis]), f"{name}: {line}")
+    counted = verdict(all(abs(ours[way] - labels[way]) <= slack for way in DIRECTIONS[axis]), f"{name}: {line}")
     return (not truths or report_speeds(name, crossings, speed_errors(crossings, truths))) and counted
 
 

@@ -78,10 +78,10 @@ def speed():
         [label, f"{row['objects']:.0f}", *(f"{row[name]:.2f}" for name in ("cpu_ms", "yardstick_ms", "yardsticks"))]
         for label, row in results["cases"].items()
     ]
-    pets = results["cases"][PETS]
+    slowest = results["cases"][PETS]["slowest_percent_ms"] / results["cases"][PETS]["yardstick_ms"]
     return table(["Footage", "Tracks", "ms", "Yardstick, ms", "Yardsticks"], rows) + (
         f"\nThe geometric mean over the labelled clips other than the first row is {results['geometric_mean']:.2f}. "
-        f"The slowest 1% of frames on {PETS} average {pets['slowest_percent_ms'] / pets['yardstick_ms']:.2f} yardsticks.\n"
+        f"The slowest 1% of frames on {PETS} average {slowest:.2f} yardsticks.\n"
         f"With 100 people, `--threads 2` gives {results['two_threads']:.2f} times the frame rate of one thread.\n"
         + (f"The given YOLO model takes {results['yolo_ms']:.1f} ms on {PETS}.\n" if "yolo_ms" in results else "")
     )

@@ -48,8 +48,13 @@ def pets_bundle(trained, pets):
 
 
 @pytest.fixture(scope="session")
+def street_bundle():
+    """As `cactus demo` trained it for the first release. It knows cars, people and cyclists."""
+    return Path(__file__).with_name("released") / "street-1.cactus"
+
+
+@pytest.fixture(scope="session")
 def demo_folder(trained):
-    """What `cactus demo` leaves. Its street.cactus knows cars, people and cyclists."""
     return trained("demo", "demo")
 
 

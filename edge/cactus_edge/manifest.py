@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from cactus_edge.errors import CactusError
+from cactus_edge.errors import check_format
 from cactus_edge.parameters import Parameters
 from cactus_edge.state import Array
 
@@ -53,8 +53,4 @@ class _Versioned(msgspec.Struct):
 
 
 def check_version(document: bytes, known: int, path: Path) -> None:
-    version = msgspec.json.decode(document, type=_Versioned).format_version
-    if version > known:
-        raise CactusError(
-            f"{path}: has format version {version}, and this release reads up to {known}; upgrade cactus-edge"
-        )
+    check_format(path, msgspec.json.decode(document, type=_Versioned).format_version, known)

@@ -91,6 +91,8 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The S-CNN's belief in an object at which an idle SEF is sent there."""
     seen_at: Share = 0.5
     """The belief at which a SEF has seen its object. Lower, since the SEF's prediction is evidence too."""
+    hold_at: Amount = 0.55
+    """The share of its usual peak of X_m at which a SEF that touches another has seen its object regardless."""
     confirm_at: Amount = 1.1
     """The sum of belief beyond a half that earns an id."""
     report_at: Share = 0.5

@@ -77,9 +77,9 @@ def test_tracks_survive_a_sudden_change_of_light(change, bundle, pets, pets_bund
     assert np.bincount(after.id[~on_objects(load_clip(pets).truth, after)], minlength=1).max() <= 7
 
 
-def test_no_shadow_or_beam_becomes_a_track(demo_folder, on_objects):
+def test_no_shadow_or_beam_becomes_a_track(street_bundle, on_objects):
     """The bundle was trained at noon."""
-    truth, found = track_scene(Tracker(demo_folder / "street.cactus"), street(5, 25, dusk=True))
+    truth, found = track_scene(Tracker(street_bundle), street(5, 25, dusk=True))
     astray = np.bincount(found.id, ~on_objects(truth, found))
     assert not ((astray > np.bincount(found.id) / 2) & (astray >= 5)).any()
     assert score(truth, found)["recall"] > 0.7
@@ -91,8 +91,8 @@ def test_the_built_in_bundle_takes_few_shadows_for_objects():
 
 
 @pytest.mark.parametrize("bundle", ["trained", "built-in"])
-def test_waving_trees_give_no_track(bundle, demo_folder):
-    tracker = Tracker(demo_folder / "street.cactus" if bundle == "trained" else None)
+def test_waving_trees_give_no_track(bundle, street_bundle):
+    tracker = Tracker(street_bundle if bundle == "trained" else None)
     assert len(track_scene(tracker, street(6, 20, wind=True, traffic=False))[1]) == 0
 
 

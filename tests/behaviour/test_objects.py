@@ -46,12 +46,12 @@ def test_an_object_that_stops_keeps_its_id(kind, full):
     assert score(truth, found)["NMOTDA"] > 0.9
 
 
-def test_a_car_that_parks_keeps_its_class(demo_folder, full):
+def test_a_car_that_parks_keeps_its_class(street_bundle, full):
     scene, wait = street(3, 12), (600 if full else 30) * 15
     car = next(actor for actor in scene.actors if actor.class_id == 0 and actor.first > 0)
     at = int(abs(car.path[:, 0] - 330).argmin())
     car = replace(car, first=5, path=np.insert(car.path, [at] * wait, car.path[at], axis=0))
-    tracker = Tracker(demo_folder / "street.cactus")
+    tracker = Tracker(street_bundle)
     truth, found = track_scene(tracker, replace(scene, actors=[car], frames=len(car.path)))
     assert set(found.id) == {1}
     assert {tracker.labels[index] for index in found.class_id[5:]} == {"car"}

@@ -9,8 +9,12 @@ from cactus_edge import CactusError, Tracker
 from cactus_edge.archive import MANIFEST
 from cactus_edge.bundle import BUILT_IN, SCNN, read_bundle
 from cactus_edge.media.sources import open_source
-from cactus_export.bundle import write_zip
+from cactus_export.bundle import export_bundle, write_zip
 from cactus_export.self_test import drawn_frames
+from cactus_sim.scenes import street
+from cactus_sim.verify import require_conformance
+from cactus_training.scores import score
+from cactus_training.trials import track_scene
 
 
 @pytest.fixture
@@ -63,3 +67,13 @@ def test_damage_to_a_bundle_or_a_recording_is_an_error_or_harmless(members, tmp_
                 use(tmp_path / name)
                 survived += 1
         assert survived < 40
+
+
+def test_a_released_bundle_and_its_weights_still_open(street_bundle, tmp_path):
+    weights = street_bundle.with_suffix(".weights.npz")
+    export_bundle(weights, tmp_path / "again.cactus", require_conformance)
+    for path in (street_bundle, tmp_path / "again.cactus"):
+        tracker = Tracker(path)
+        tracker.warm_up()
+        assert tracker.labels == ("car", "person", "cyclist")
+        assert score(*track_scene(tracker, street(2, 4)))["NMOTDA"] > 0.8

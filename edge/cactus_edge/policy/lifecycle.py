@@ -120,7 +120,8 @@ def judge(facts: Record, sefs: Sefs, questions: Questions, p: Record) -> None:
             continue
         verdict = questions.opinions[sef.question]
         rate = max(ONE * facts.elapsed // (1000 * p.verdict_ms + facts.elapsed), ONE // sef.sightings)
-        sef.confidence = towards(sef.confidence, ONE - verdict[facts.classes], rate)
+        if sef.guided or not sef.seen or sef.status != CONFIRMED or not p.feedback:  # else the S-CNN has lost it
+            sef.confidence = towards(sef.confidence, ONE - verdict[facts.classes], rate)
         if sef.seen:
             for at in range(len(votes)):
                 votes[at] += (256 * verdict[at] - votes[at]) // min(sef.sightings, LONGEST_MEMORY)

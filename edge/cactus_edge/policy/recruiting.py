@@ -4,12 +4,14 @@ import numpy as np
 
 from cactus_edge.kernels.boxes import copy_box, cover, overlap
 from cactus_edge.kernels.compiler import inner, kernel
-from cactus_edge.kernels.fixed import ONE
+from cactus_edge.kernels.fixed import ONE, rounded_product
 from cactus_edge.kernels.pmf import fill
 from cactus_edge.state import CLUTTER, CONFIRMED, IDLE, TENTATIVE, Array, Questions, Record, Sefs
 
 SALIENT = ONE // 8
 """The saliency at which a SEF is sent to something that the S-CNN does not know."""
+TOUCHING, KNOWN = ONE // 16, 10
+"""A share of a box, and the sightings in which a SEF learns its object's look."""
 FAINTEST = ONE // 8
 """The least peak of X_m by which such a SEF has seen its thing."""
 
@@ -26,6 +28,13 @@ def standing(sef: Record, answer: Record) -> int:
 
 
 @inner
+def jostled(sef: Record, p: Record) -> bool:
+    """Whether a track that touches another still finds its own look. The S-CNN may take the two for one."""
+    touching = sef.status == CONFIRMED and sef.unseen == 0 and TOUCHING < sef.covered < 3 * ONE // 4
+    return touching and sef.sightings > KNOWN and sef.peak > rounded_product(sef.usual_peak, p.hold_at)
+
+
+@inner
 def take_answers(facts: Record, sefs: Sefs, answers: Array, p: Record) -> None:
     for index in range(facts.awake):
         sef = sefs.rows[sefs.awake[index]]
@@ -36,6 +45,7 @@ def take_answers(facts: Record, sefs: Sefs, answers: Array, p: Record) -> None:
         sef.seen = sef.guided or (
             tracks_anything(facts, p) and (sef.status != CONFIRMED or not p.feedback) and sef.peak > FAINTEST
         )
+        sef.seen = sef.seen or jostled(sef, p)
         if not sef.guided:
             copy_box(answer, sef)
     for index in range(facts.awake):
