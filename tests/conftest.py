@@ -49,7 +49,7 @@ def pets_bundle(trained, pets):
 
 @pytest.fixture(scope="session")
 def street_bundle():
-    """As `cactus demo` trained it for the first release. It knows cars, people and cyclists."""
+    """Trained for the first release on street(1, 80) and street(4, 40, dusk=True): cars, people and cyclists."""
     return Path(__file__).with_name("released") / "street-1.cactus"
 
 

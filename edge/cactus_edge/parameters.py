@@ -114,8 +114,10 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Saliency that a place must have summed, since it was last asked about, to earn a glance."""
     moving_only: bool = False
     """Whether all that has never moved is clutter. A bundle that has not seen the scene cannot tell by looks."""
-    sway_ms: Annotated[int, Meta(ge=0, le=60_000)] = 0
-    """Until the background is this old and knows what sways, only a SEF that has travelled gets an id."""
+    travellers: bool = False
+    """Whether a SEF must go a quarter of its box to earn an id. Training sets it when all labelled objects travel."""
+    sway_ms: Milliseconds = 2500
+    """With either of those it must go a whole box, until the background is this old and knows what sways."""
     static_weight: Share = 0.1
     """What contrast in filter energy counts for in that sum, beside change."""
 

@@ -78,7 +78,6 @@ def test_tracks_survive_a_sudden_change_of_light(change, bundle, pets, pets_bund
 
 
 def test_no_shadow_or_beam_becomes_a_track(street_bundle, on_objects):
-    """The bundle was trained at noon."""
     truth, found = track_scene(Tracker(street_bundle), street(5, 25, dusk=True))
     astray = np.bincount(found.id, ~on_objects(truth, found))
     assert not ((astray > np.bincount(found.id) / 2) & (astray >= 5)).any()

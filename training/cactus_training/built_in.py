@@ -30,9 +30,7 @@ SIZING = Sizing(
     anchors=((12, 12), (12, 28), (24, 20), (22, 52), (46, 36), (72, 72)),
     automatic=True,
 )
-PARAMETERS = Parameters(
-    moving_only=True, recruit_at=0.8, seen_at=0.55, part_at=0.1, part_below=0.5, sway_ms=1500, glances=20
-)
+PARAMETERS = Parameters(moving_only=True, recruit_at=0.8, seen_at=0.55, part_at=0.1, part_below=0.5, glances=20)
 """It asks for more belief than a trained bundle does, since every scene is strange to it."""
 EFFORT = Effort(frames=2600, examples=60_000, steps=2200, restraint=1.8, rough=0.25)
 

@@ -16,7 +16,7 @@ from cactus_export.bundle import export_bundle
 from cactus_export.weights import SUFFIX, Weights, save_weights
 from cactus_sim.verify import require_conformance
 from cactus_training.clips import Clip
-from cactus_training.footage import Reel, cornered, load_reels
+from cactus_training.footage import IGNORED, Reel, cornered, load_reels
 from cactus_training.labels import Boxes
 from cactus_training.recipe import Effort, learn
 from cactus_training.sizing import choose_sizing
@@ -76,6 +76,21 @@ def stop_at_the_edge(reels: list[Reel]) -> bool:
     return bool((abs(corners - 0.5) > 0.51).any(1).mean() < 0.002)
 
 
+def all_travel(reels: list[Reel]) -> bool:
+    """Whether nearly every labelled object has gone half its size by the time that it has been seen for a second."""
+    journeys: list[bool] = []
+    for reel in reels:
+        starts: dict[int, tuple[int, np.ndarray]] = {}
+        gone: dict[int, bool] = {}
+        for still in reel.stills:
+            for identity, box, kind in zip(still.ids.tolist(), still.boxes, still.classes, strict=True):
+                since, start = starts.setdefault(identity, (still.microseconds, box))
+                if identity >= 0 and kind != IGNORED and still.microseconds - since >= 1_000_000:
+                    gone.setdefault(identity, bool((abs(box[:2] - start[:2]) > box[2:] / 2).any()))
+        journeys += gone.values()
+    return len(journeys) >= 8 and sum(journeys) >= 0.9 * len(journeys)
+
+
 def save(weights: Weights, output: Path, weights_file: Path | None = None) -> None:
     """Both files, or neither."""
     with atomic(weights_file or weights_path(output)) as temporary:
@@ -85,7 +100,7 @@ def save(weights: Weights, output: Path, weights_file: Path | None = None) -> No
 
 def train_bundle(clips: Sequence[Clip], output: Path, frames: range | None = None, seed: int = 0) -> Weights:
     reels, labels, sizing = read_footage(clips, frames)
-    parameters = Parameters(clipped=stop_at_the_edge(reels))
+    parameters = Parameters(clipped=stop_at_the_edge(reels), travellers=all_travel(reels))
     weights = learn(reels, labels, sizing, parameters, seed, Effort())
     save(weights, output)
     return weights

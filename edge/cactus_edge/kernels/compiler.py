@@ -60,7 +60,7 @@ def _plain(argument: Any) -> Any:
     """A record, the one row of its array, as bare bytes, or NumPy would spell out its fields for each call."""
     if isinstance(argument, tuple):
         return tuple(map(_plain, argument))
-    return argument.base.view(np.uint8) if isinstance(argument, np.void) else argument
+    return cast(np.ndarray, argument.base).view(np.uint8) if isinstance(argument, np.void) else argument
 
 
 @functools.cache

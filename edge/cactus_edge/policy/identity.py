@@ -27,8 +27,8 @@ def remoteness(facts: Record, lost: Record, sef: Record) -> int:
 
 
 @inner
-def give_id(facts: Record, sefs: Sefs, k: int, p: Record) -> bool:
-    """False when every id of a closed arena is in use."""
+def give_id(facts: Record, sefs: Sefs, k: int, may_be_new: bool) -> bool:
+    """False when it resembles no hidden SEF, and may not be new or every id of a closed arena is in use."""
     sef, best, least = sefs.rows[k], -1, 2 * ONE
     closed = 0 < facts.most_ids <= facts.last_id
     for other in range(len(sefs.rows)):
@@ -45,7 +45,7 @@ def give_id(facts: Record, sefs: Sefs, k: int, p: Record) -> bool:
         copy(sefs.template[k, 1], sefs.template[best, 1])
         copy(sefs.votes[k], sefs.votes[best])
         lost.status = IDLE
-    elif closed:
+    elif closed or not may_be_new:
         return False
     elif sef.id == 0:
         facts.last_id += 1

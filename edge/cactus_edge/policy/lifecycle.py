@@ -86,12 +86,13 @@ def keep_records(facts: Record, sefs: Sefs, p: Record) -> None:
 @inner
 def promote(facts: Record, sefs: Sefs, k: int, p: Record) -> None:
     sef = sefs.rows[k]
-    rooted = facts.settled < 1000 * p.sway_ms and sef.travelled < ONE // 4
+    swaying = (p.travellers or p.moving_only) and facts.settled < 1000 * p.sway_ms
+    rooted = sef.travelled < (ONE if swaying else ONE // 4 * p.travellers)
     if not sef.seen:
         if sef.status == CLUTTER or sef.unseen > facts.elapsed:
             sef.status = IDLE
     elif sef.evidence >= p.confirm_at and sef.age >= PROBATION and sef.confidence >= p.report_at and sef.freedom > 0:
-        if not rooted and give_id(facts, sefs, k, p):
+        if give_id(facts, sefs, k, not rooted):
             sef.status = CONFIRMED
     elif (
         sef.status == TENTATIVE
