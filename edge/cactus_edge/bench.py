@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from cactus_edge.bundle import Bundle
+from cactus_edge.engine import engine_type
 from cactus_edge.media.frames import Frame
 from cactus_edge.self_test import self_test_recording
-from cactus_edge.stages import NAMES, Stages
 from cactus_edge.tracker import Tracker
 
 MOST_FRAMES = 5000
@@ -27,16 +27,17 @@ def drawn_frames(bundle: Bundle, count: int = 300) -> Iterable[Frame]:
 def measure(bundle: Bundle, frames: Iterable[Frame], fps: float, threads: int) -> dict[str, Any]:
     """Milliseconds a frame. Decoding and the first frame, which loads the kernels, are left out."""
     stages: Counter[str] = Counter()
+    integer: Any = engine_type(bundle.manifest.parameters).integer_stages
 
-    class Timed(Stages):
+    class Timed(integer):
         def __init__(self, *arguments: Any) -> None:
             super().__init__(*arguments)
-            for name in NAMES:
+            for name in self.names:
                 setattr(self, name, partial(self._run, name))
 
         def _run(self, stage: str, *arguments: Any) -> None:
             start = time.perf_counter_ns()
-            getattr(Stages, stage)(self, *arguments)
+            getattr(integer, stage)(self, *arguments)
             stages[stage] += time.perf_counter_ns() - start
 
     tracker, times = Tracker(bundle, fps, threads=threads, stages=Timed), []
@@ -49,7 +50,7 @@ def measure(bundle: Bundle, frames: Iterable[Frame], fps: float, threads: int) -
         if len(times) == MOST_FRAMES:
             break
     cpus, walls, objects = 1000 * np.array(times[1:] or times).T
-    parts = {name: stages[name] / 1e6 / len(walls) for name in NAMES}
+    parts = {name: stages[name] / 1e6 / len(walls) for name in integer.names}
     return {
         "frames": len(times),
         "objects": objects.mean(),

@@ -35,14 +35,19 @@ def read_bundle(path: str | Path, provider: str = CPU) -> Bundle:
 def load_bundle(manifest: Manifest, members: dict[str, bytes], provider: str = CPU) -> Bundle:
     """The kernels trust the sizes that they are given, so each is checked against the others here."""
     parameters, classes = manifest.parameters, len(manifest.labels)
-    channels, side = FILTERS + manifest.filter_count, manifest.filter_side
-    if channels % 16:
+    count, side = manifest.filter_count, manifest.filter_side
+    if (FILTERS + count) % 16:
         raise ValueError("the number of filters must be 8, 24, 40 or 56")
-    filters = np.frombuffer(members[FILTER_BANK], "<i2").reshape(manifest.filter_count, side, side)
+    patch, scores, traits = patch_inputs(parameters, FILTERS + count), classes + 1 + BOX_OUTPUTS, trait_inputs(classes)
+    if parameters.paper:
+        from cactus_edge.paper.state import network_widths
+
+        patch, scores, traits = network_widths(parameters, count, side, classes)
+    filters = np.frombuffer(members[FILTER_BANK], "<i2").reshape(count + parameters.paper, side, side)
     scnn, ensemble = Network(members[SCNN], provider), Network(members[ENSEMBLE], provider)
-    if scnn.outputs(patch_inputs(parameters, channels)) != classes + 1 + BOX_OUTPUTS:
+    if scnn.outputs(patch) != scores:
         raise ValueError("the S-CNN does not fit the labels")
-    if ensemble.outputs(trait_inputs(classes), grid_cells(parameters)[1]) != SLFNS * (classes + 1):
+    if ensemble.outputs(traits, grid_cells(parameters)[1]) != SLFNS * (classes + 1):
         raise ValueError("the SLFN ensemble does not fit the labels")
     model = Model(manifest.labels, parameters, filters, manifest.sizing.anchor_array(), scnn, ensemble)
     sizes = {name: len(content) for name, content in members.items()}

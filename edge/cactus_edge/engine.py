@@ -5,9 +5,11 @@ from math import isqrt
 import numpy as np
 
 from cactus_edge.canvas import Canvas
+from cactus_edge.handover import hand_over
 from cactus_edge.kernels.compiler import bind
 from cactus_edge.kernels.features import choose_tiles
 from cactus_edge.model import Model
+from cactus_edge.parameters import Parameters
 from cactus_edge.policy import asking, clock, lifecycle, recruiting, report, search, shake, upsets
 from cactus_edge.stages import Stages
 from cactus_edge.state import Array, new_scratch, new_state
@@ -18,6 +20,8 @@ MOST_DOZED = 4
 
 class Engine:
     """The policy, written once, over stages that can be replaced."""
+
+    integer_stages: type[Stages] = Stages
 
     def step(self, canvas: Canvas, elapsed: int) -> None:
         self.see(canvas, elapsed)
@@ -56,11 +60,12 @@ class Engine:
         self._judge()
 
     def __init__(
-        self, model: Model, width: int, height: int, period: int, threads: int = 1, stages: type[Stages] = Stages
+        self, model: Model, width: int, height: int, period: int, threads: int = 1, stages: type[Stages] | None = None
     ) -> None:
         """`period` is the usual time between frames, in microseconds."""
         self.state = new_state(width, height, model.parameters, model.filters, model.anchors, len(model.labels))
-        self.stages, self.parameters, self.period = stages(model, self.state, threads), model.parameters, period
+        self.stages = (stages or self.integer_stages)(model, self.state, threads)
+        self.parameters, self.period = model.parameters, period
         scene, features, sites, sefs, _, questions = self.state
         self.facts, self.p = facts, p = scene.facts, self.stages.p
         self._longest_gap, self._velocity_cell = int(p["longest_gap"]), int(p["velocity_cell"])
@@ -76,6 +81,10 @@ class Engine:
         self._keep_records = bind(lifecycle.keep_records, facts, sefs, p)
         self._judge = bind(lifecycle.judge, facts, sefs, questions, p)
         self._report = bind(report.report, facts, sefs.rows, p, self._table)
+
+    def take_over(self, old: "Engine") -> None:
+        """Go on from an engine whose canvas had another size."""
+        hand_over(old.state, self.state)
 
     def dozes(self, elapsed: int) -> bool:
         """Whether to pass over a frame, since the last showed a still scene and is fresh."""
@@ -105,3 +114,11 @@ class Engine:
         elapsed = min(max(elapsed + int(facts["dozed"]), period // 8, 1), self._longest_gap * period >> 12)
         facts["elapsed"], facts["gap"], facts["dozed"] = elapsed, (elapsed << 12) // period, 0
         facts["velocity_cell"] = self._velocity_cell * isqrt(min(max(period, 15_000), 100_000) * 10) // 1000
+
+
+def engine_type(parameters: Parameters) -> type[Engine]:
+    if not parameters.paper:
+        return Engine
+    from cactus_edge.paper.engine import PaperEngine
+
+    return PaperEngine

@@ -12,7 +12,7 @@ class Model:
     labels: tuple[str, ...]
     parameters: Parameters
     filters: Array
-    """int16 Q8 (filter, row, column), with the whitening folded in."""
+    """int16 Q8 (filter, row, column), with the whitening folded in. For the paper preset Q11, and it comes last."""
     anchors: Array
     """int32 Q8 (anchor, 2): the widths and heights, on the canvas, that glances start from."""
     scnn: Callable[[Array], Array]

@@ -121,6 +121,24 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     static_weight: Share = 0.1
     """What contrast in filter energy counts for in that sum, beside change."""
 
+    # The paper, as published. Only that preset reads these; `cactus_edge.paper.preset` gives it the rest.
+    paper: bool = False
+    """Whether the stages are the published ones."""
+    sef_columns: Annotated[int, Meta(ge=1, le=64)] = 14
+    """Of the grid that the SEFs start on."""
+    patch_reach: Annotated[int, Meta(ge=4, le=48)] = 30
+    """Pixels from the centre of an S-CNN patch to its edge, and the radius of its mask."""
+    pool_stride: Annotated[int, Meta(ge=1, le=16)] = 6
+    """Pixels."""
+    pool_strides: Annotated[int, Meta(ge=1, le=8)] = 3
+    """Strides along a pool's side."""
+    motion_at: Annotated[int, Meta(ge=1, le=255)] = 12
+    """Levels by which a pixel must differ from the last frame's to enter the motion history. Above a codec's noise."""
+    response_gain: Annotated[int, Meta(ge=1, le=64)] = 3
+    """Levels of a feature map per rms of the whitened frame. Coarse bins keep plain ground in one or two."""
+    bin_floor: Annotated[float, Meta(ge=1 / 4096, le=1)] = 1 / 4096
+    """Under B in F/B, and F_s in Eqn. 5. One step, since it is the rare bins that draw a SEF to a salient thing."""
+
     # Parts that the ablations leave out.
     selection: bool = True
     competition: bool = True

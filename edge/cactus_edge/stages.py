@@ -16,6 +16,7 @@ NAMES = "steady subtract_background draw_features predict locate cut_patches ans
 class Stages:
     """Each stage reads only what earlier stages wrote, and writes its own rows, so threads cannot change a result."""
 
+    names = NAMES
     shared_from = 24
     """Awake SEFs below which waking another thread costs more than it saves."""
 

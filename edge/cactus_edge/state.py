@@ -142,6 +142,8 @@ class Features(NamedTuple):
     """uint8, flat: LEVELS maps of (row, column, channel), each half the size of the last."""
     due: Array
     """uint8 (rows, columns): a tile is drawn in this frame if it has 1 or 2, and in the next too if 2."""
+    whitened: Array
+    """int32 Q7 (row, column): the whitened frame, in units of its rms. Only the paper preset keeps it."""
 
 
 class Sefs(NamedTuple):
@@ -170,6 +172,8 @@ class Sefs(NamedTuple):
     """int32 Q12, beta over the window."""
     window: Array
     """uint8 (cell, channel): the features, Z."""
+    histograms: Array
+    """int32 Q12 (2, channel x bin), F_m and B. Only the paper preset keeps them."""
     look: Array
     """int32 Q12 (channel, bin), F_s."""
     chosen: Array
@@ -266,6 +270,7 @@ def new_features(facts: Record, filters: Array) -> Features:
         filters=pairs.transpose(0, 2, 1).copy(),
         pyramid=np.zeros(cells * facts["channels"], np.uint8),
         due=np.ones((facts["rows"], facts["columns"]), np.uint8),
+        whitened=np.zeros((0, 0), np.int32),
     )
 
 
@@ -294,6 +299,7 @@ def new_sefs(facts: Record, parameters: Parameters) -> Sefs:
         measured_image=each(window),
         attention=each(window),
         window=each(window, facts["channels"], kind=np.uint8),
+        histograms=each(2, facts["channels"] * bins * parameters.paper),
         look=each(facts["channels"], bins),
         chosen=each(parameters.selected),
         detector=each(parameters.selected, bins),
@@ -306,8 +312,8 @@ def patch_inputs(parameters: Parameters, channels: int) -> int:
     return (parameters.grid**2 + 1) * channels
 
 
-def trait_inputs(classes: int) -> int:
-    single = classes + 1 + TRAITS
+def trait_inputs(classes: int, traits: int = TRAITS) -> int:
+    single = classes + 1 + traits
     return single + single * (single + 1) // 2
 
 

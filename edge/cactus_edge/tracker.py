@@ -8,8 +8,8 @@ import numpy as np
 
 from cactus_edge.bundle import BUILT_IN, Bundle, read_bundle
 from cactus_edge.canvas import pixel_size, to_canvas
-from cactus_edge.engine import Engine
-from cactus_edge.handover import hand_over
+from cactus_edge.engine import Engine, engine_type
+from cactus_edge.errors import CactusError
 from cactus_edge.intake import LARGEST_SIDE, FrameClock, check_frame, require
 from cactus_edge.kernels.fixed import ONE, PIXEL
 from cactus_edge.media.recording import Options
@@ -45,13 +45,15 @@ class Tracker:
         object_size: float | None = None,
         everything: bool = False,
         max_objects: int | None = None,
-        stages: type[Stages] = Stages,
+        stages: type[Stages] | None = None,
     ) -> None:
         self.bundle = bundle if isinstance(bundle, Bundle) else read_bundle(BUILT_IN if bundle is None else bundle)
         sefs = self.bundle.manifest.parameters.sefs
         require("threads", threads, 1, 256)
         require("object_size", object_size, 1, LARGEST_SIDE)
         require("max_objects", max_objects, 1, sefs - 1)
+        if max_objects and self.bundle.manifest.parameters.paper:
+            raise CactusError("max_objects needs a bundle of the edge preset; the paper's gives every SEF an id")
         self.labels = self.bundle.manifest.labels + (CLUTTER_LABEL,) * everything
         """The classes' names, which `Tracks.class_id` indexes."""
         self.options = Options(fps, object_size, everything, max_objects)
@@ -114,11 +116,12 @@ class Tracker:
         height, width = self._shape = frame.shape[:2]
         old, self._size = self.engine, self._scale.canvas_size(width, height)
         if old is None or self._size != (old.facts["width"], old.facts["height"]):
-            self.engine = Engine(self.bundle.model, *self._size, self._clock.period, self._threads, self._stages)
+            kind = engine_type(self.bundle.manifest.parameters)
+            self.engine = kind(self.bundle.model, *self._size, self._clock.period, self._threads, self._stages)
             facts = self.engine.facts
             facts["everything"], facts["most_ids"] = self.options.everything, self.options.max_objects or 0
             if old:
-                hand_over(old.state, self.engine.state)
+                self.engine.take_over(old)
         x, y = (pixels / PIXEL for pixels in pixel_size((width, height), self._size))
         self._units = np.array([1, 1, 1, 1 / ONE, x, y, x, y, x, y, *2 * [math.sqrt(x * y)], 1 / PIXEL, x, y])
         assert self.engine

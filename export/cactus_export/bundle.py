@@ -13,8 +13,8 @@ from cactus_edge.errors import CactusError
 from cactus_edge.files import atomic
 from cactus_edge.manifest import FORMAT_VERSION, Manifest
 from cactus_edge.self_test import run_self_test
-from cactus_export.filters import fold_filters
-from cactus_export.graphs import ensemble_graph, scnn_graph
+from cactus_export.filters import fold_filters, paper_filters
+from cactus_export.graphs import ensemble_graph, scnn_graph, squared_graph
 from cactus_export.self_test import make_self_test
 from cactus_export.weights import Weights, load_weights
 
@@ -30,10 +30,11 @@ def export_bundle(weights_file: Path, output: Path, check: Callable[[Bundle, Wei
     """The bundle appears only once the device's own reader, its self-test and `check` have accepted it."""
     weights = load_weights(weights_file)
     try:
-        filters = fold_filters(weights.whitening, weights.filters, weights.gain)
+        paper = weights.parameters.paper
+        filters = (paper_filters if paper else fold_filters)(weights.whitening, weights.filters, weights.gain)
         members = {
             FILTER_BANK: filters.astype("<i2").tobytes(),
-            SCNN: scnn_graph(weights.scnn, len(weights.labels)),
+            SCNN: squared_graph(weights.scnn) if paper else scnn_graph(weights.scnn, len(weights.labels)),
             ENSEMBLE: ensemble_graph(weights.trait_slfns, weights.shape_slfn),
         }
     except (ValueError, IndexError, OverflowError) as error:
@@ -43,7 +44,7 @@ def export_bundle(weights_file: Path, output: Path, check: Callable[[Bundle, Wei
         labels=weights.labels,
         parameters=weights.parameters,
         sizing=weights.sizing,
-        filter_count=len(filters),
+        filter_count=len(weights.filters),
         filter_side=filters.shape[1],
         origin=weights.origin,
         weights_sha256=hashlib.sha256(weights_file.read_bytes()).hexdigest(),

@@ -16,6 +16,8 @@ DIGIT, LARGEST_DIVISOR = 63, 1 << 14
 LOGISTIC_STEPS, LOGISTIC_REACH = 64, 8
 """The logistic's table has this many entries per unit, out to this input each way."""
 SCORE_UNITS = 4096
+ROOT_STEPS, ROOT_LIMIT = 1 << 13, 1 << 15
+"""Of a squared unit's input: the steps from zero to its ceiling, and where it is clipped."""
 
 
 def _fold(net: Net) -> Layer:
@@ -51,15 +53,18 @@ class _Graph:
         The bias makes up for the rounding of the weights at the `usual` input.
         """
         largest = DIGIT if digits == 1 else DIGIT * (2 * DIGIT + 1)
-        divisor = np.floor(largest / np.maximum(np.abs(weight).max(0), 1e-9)).clip(1, LARGEST_DIVISOR)
+        size = np.abs(weight)
+        finest = largest / np.maximum(size.max(0), 1e-9)
+        safest = ((1 << 31) - 255 * len(weight)) / (255 * size.sum(0) + np.abs(bias) + 1)
+        divisor = np.floor(np.minimum(finest, safest)).clip(1, LARGEST_DIVISOR)
         whole = np.rint(weight * divisor).clip(-largest, largest)
         offset = np.rint((bias + usual @ (weight - whole / divisor) + 0.5) * divisor)
         if (255 * np.abs(whole).sum(0) + np.abs(offset)).max() >= 1 << 31:
             raise OverflowError("a layer's sums do not fit 32 bits")
-        high = np.rint(whole / (2 * DIGIT + 1)) if digits == 2 else 0 * whole
+        high = np.rint(whole / (2 * DIGIT + 1)) if digits == 2 else 0
         summed = self.add("MatMulInteger", value, (whole - high * (2 * DIGIT + 1)).astype(np.int8))
         if digits == 2:
-            upper = self.add("Mul", self.add("MatMulInteger", value, high.astype(np.int8)), _int32(2 * DIGIT + 1))
+            upper = self.add("Mul", self.add("MatMulInteger", value, np.asarray(high, np.int8)), _int32(2 * DIGIT + 1))
             summed = self.add("Add", summed, upper)
         self.layers.append((value, self.add("Div", self.add("Add", summed, _int32(offset)), _int32(divisor))))
         return self.layers[-1][1]
@@ -121,6 +126,28 @@ def scnn_graph(net: Net, classes: int) -> bytes:
     to_bits = np.where(np.arange(len(last.bias)) <= classes, np.log2(np.e), 1)
     graph.scores(value, last.weight * units[:, None] * to_bits, last.bias * to_bits)
     return graph.finish("S-CNN", len(last.bias))
+
+
+def squared_graph(net: Net) -> bytes:
+    """The published S-CNN's second stage, with scores in bits.
+
+    Least squares gives large weights that nearly cancel, which 8-bit squares would drown, so both are 64-bit.
+    """
+    graph, first, last = _Graph(), _fold(net), net.layers[-1]
+    step, limit = np.sqrt(np.maximum(first.ceiling, 1e-6), dtype=float) / ROOT_STEPS, ROOT_LIMIT
+    value = graph.affine(graph.input("patches", len(net.mean)), first.weight / step, first.bias / step, net.mean, 2)
+    roots = graph.add("Clip", value, _int32(-limit), _int32(limit))
+    value = graph.add("Cast", roots, to=TensorProto.INT64)
+    weight, bias = (part * SCORE_UNITS * np.log2(np.e) for part in (last.weight * step[:, None] ** 2, last.bias))
+    largest = (np.abs(weight).sum(0) * limit**2 + np.abs(bias)).max()
+    if not largest < 1 << 42:
+        raise OverflowError("a layer's sums do not fit 64 bits")
+    divisor = 1 << 61 - int(largest).bit_length()
+    summed = graph.add("MatMul", graph.add("Mul", value, value), np.rint(weight * divisor).astype(np.int64))
+    summed = graph.add("Add", summed, np.rint((bias + 0.5) * divisor).astype(np.int64))
+    scores = graph.add("Clip", graph.add("Div", summed, np.array(divisor)), np.array(-1 << 30), np.array(1 << 30))
+    graph.layers.append((roots, graph.add("Cast", scores, to=TensorProto.INT32)))
+    return graph.finish("S-CNN", len(bias))
 
 
 def ensemble_graph(trait_slfns: list[Net], shape_slfn: Net) -> bytes:

@@ -12,6 +12,8 @@ from cactus_edge.replay import record
 from cactus_edge.tracker import Tracker
 
 FPS, FRAMES = 10, 12
+PAPER_FRAMES = 3
+"""All its SEFs work from the first frame on, and each frame is costly."""
 WIDTH, HEIGHT = 128, 96
 
 
@@ -29,9 +31,11 @@ def drawn_frames(count: int) -> Iterator[Frame]:
 
 def make_self_test(bundle: Bundle) -> bytes:
     """Tracking everything brings each stage into play, whatever the bundle has learned."""
-    tracker, file = Tracker(bundle, FPS, object_size=bundle.manifest.sizing.object_size, everything=True), io.BytesIO()
+    # The paper's SEFs get their whole canvas: on a small one each would be the rival of every other.
+    paper, own_scale = bundle.manifest.parameters.paper, bundle.manifest.sizing.object_size
+    tracker, file = Tracker(bundle, FPS, object_size=None if paper else own_scale, everything=True), io.BytesIO()
     with record(tracker, file) as keep:
-        for frame in drawn_frames(FRAMES):
+        for frame in drawn_frames(PAPER_FRAMES if paper else FRAMES):
             tracker.update(frame.image, frame.seconds)
             keep(frame)
     return file.getvalue()

@@ -20,9 +20,9 @@ class Layer(msgspec.Struct):
     weight: np.ndarray
     """(input, unit)."""
     bias: np.ndarray
-    activation: Literal["relu", "logistic", "linear"]
+    activation: Literal["relu", "logistic", "square", "linear"]
     ceiling: np.ndarray
-    """(unit,): the largest activation that the 8-bit form must hold."""
+    """(unit,): the largest activation that the integer form must hold."""
     taps: list[list[int]] = []
     """For a layer that slides over a grid: the places of the grid that it reads at each stop."""
 
@@ -40,7 +40,7 @@ class Weights(msgspec.Struct):
     parameters: Parameters
     sizing: Sizing
     whitening: np.ndarray
-    """(3, 3), from levels to units of the training images' rms."""
+    """(3, 3), from levels to units of the training images' rms. For the paper preset larger, and of any scale."""
     filters: np.ndarray
     """(filter, row, column): the CRBM's, of unit norm."""
     gain: float

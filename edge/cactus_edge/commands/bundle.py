@@ -54,10 +54,11 @@ def _tracking_details(path: Path) -> tuple[Any, dict[str, str]]:
     opened = read_bundle(path)
     manifest, sizing = opened.manifest, opened.manifest.sizing
     scale = "found from the objects, from at most" if sizing.automatic else "frames are scaled to about"
+    whitening = "after whitening" if manifest.parameters.paper else "whitening included"
     return manifest, {
         "Scale": f"{scale} {sizing.canvas_pixels:,} pixels; a typical object is then {sizing.object_size:g} px",
         "Anchors": ", ".join(f"{width:.0f}x{height:.0f}" for width, height in sizing.anchors),
-        "Filters": f"{manifest.filter_count} of {manifest.filter_side}x{manifest.filter_side}, whitening included",
+        "Filters": f"{manifest.filter_count} of {manifest.filter_side}x{manifest.filter_side}, {whitening}",
         "SEFs": str(manifest.parameters.sefs),
         "S-CNN": f"{opened.member_bytes[SCNN] / 1000:.0f} kB",
         "SLFNs": f"{opened.member_bytes[ENSEMBLE] / 1000:.0f} kB",

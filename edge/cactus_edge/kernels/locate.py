@@ -84,6 +84,28 @@ def move_to_mean(sef: Record, position: Array, side: int) -> None:
     sef.x, sef.y = sef.grid_x + rounded_product(sef.cell_x, x), sef.grid_y + rounded_product(sef.cell_y, y)
 
 
+@inner
+def find(sefs: Sefs, k: int, priors: Priors, p: Record, scratch: Scratch) -> None:
+    """From the fused detection map, which is in `measured_image`, to the position."""
+    side, shape_side, wide = 2 * p.reach + 1, 2 * p.shape_reach + 1, window_side(p)
+    sef, image, attention, measured = sefs.rows[k], sefs.measured_image[k], sefs.attention[k], sefs.measured_position[k]
+    compete(attention, wide, sefs.rows, k, sefs.predicted_image, p, scratch)
+    for at in range(len(image)):
+        image[at] = (image[at] * attention[at]) >> 12  # Eqn. 16
+
+    template = scratch.first[: shape_side * shape_side]
+    for at in range(len(template)):
+        template[at] = (sefs.shape[k, at] * priors.shape[at]) >> 12
+    normalise(template, MASS)
+    slide(measured, side, image, wide, template, shape_side, CORRELATE, scratch)  # Eqn. 18
+    sharpen(measured, sef, p)
+
+    compete(sefs.share[k], side, sefs.rows, k, sefs.predicted_position, p, scratch)
+    position = scratch.second[: side * side]
+    posterior(position, measured, sefs.predicted_position[k], sefs.share[k])
+    move_to_mean(sef, position, side)
+
+
 @kernel
 def locate(
     facts: Record,
@@ -95,29 +117,8 @@ def locate(
     worker: int,
     workers: int,
 ) -> None:
-    side, shape_side, wide = 2 * p.reach + 1, 2 * p.shape_reach + 1, window_side(p)
     for index in range(worker, facts.awake, workers):
         k = sefs.awake[index]
-        sef, image, attention, measured = (
-            sefs.rows[k],
-            sefs.measured_image[k],
-            sefs.attention[k],
-            sefs.measured_position[k],
-        )
-        read_window(sefs.window[k], facts, features, p, sef, scratch.first)
-        detect(image, sefs, k, p)
-        compete(attention, wide, sefs.rows, k, sefs.predicted_image, p, scratch)
-        for at in range(len(image)):
-            image[at] = (image[at] * attention[at]) >> 12  # Eqn. 16
-
-        template = scratch.first[: shape_side * shape_side]
-        for at in range(len(template)):
-            template[at] = (sefs.shape[k, at] * priors.shape[at]) >> 12
-        normalise(template, MASS)
-        slide(measured, side, image, wide, template, shape_side, CORRELATE, scratch)  # Eqn. 18
-        sharpen(measured, sef, p)
-
-        compete(sefs.share[k], side, sefs.rows, k, sefs.predicted_position, p, scratch)
-        position = scratch.second[: side * side]
-        posterior(position, measured, sefs.predicted_position[k], sefs.share[k])
-        move_to_mean(sef, position, side)
+        read_window(sefs.window[k], facts, features, p, sefs.rows[k], scratch.first)
+        detect(sefs.measured_image[k], sefs, k, p)
+        find(sefs, k, priors, p, scratch)

@@ -58,6 +58,19 @@ def state_variables(out: Array, sef: Record) -> None:
     out[13] = (ONE - sef.in_view) >> 3
 
 
+@inner
+def pair_up(traits: Array, values: Array) -> None:
+    """Each value alone, then each pair's product, with 128 for zero."""
+    for at in range(len(values)):
+        values[at] = clamp(values[at], 1, 255) - 128
+        traits[at] = values[at] + 128
+    pair = len(values)
+    for first in range(len(values)):
+        for second in range(first, len(values)):
+            traits[pair] = ((values[first] * values[second] + 64) >> 7) + 128
+            pair += 1
+
+
 @kernel
 def describe(facts: Record, sefs: Sefs, questions: Questions, scratch: Scratch) -> None:
     """The ensemble's inputs: each value alone, each pair's product, and the shape."""
@@ -68,14 +81,7 @@ def describe(facts: Record, sefs: Sefs, questions: Questions, scratch: Scratch) 
         for at in range(opinions):
             values[at] = questions.opinions[sefs.rows[k].question, at] >> 4
         state_variables(values[opinions:], sefs.rows[k])
-        for at in range(len(values)):
-            values[at] = clamp(values[at], 1, 255) - 128
-            traits[at] = values[at] + 128
-        pair = len(values)
-        for first in range(len(values)):
-            for second in range(first, len(values)):
-                traits[pair] = ((values[first] * values[second] + 64) >> 7) + 128
-                pair += 1
+        pair_up(traits, values)
         for at in range(questions.shapes.shape[1]):
             questions.shapes[index, at] = min(sefs.shape[k, at] >> 4, 255)
 

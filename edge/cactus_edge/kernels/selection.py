@@ -4,7 +4,7 @@ import numpy as np
 
 from cactus_edge.kernels.compiler import inner
 from cactus_edge.kernels.features import level_layout
-from cactus_edge.kernels.fixed import LOG2, ONE, PIXEL, SQRT, clamp, signed
+from cactus_edge.kernels.fixed import LOG2, ONE, PIXEL, SQRT, clamp, rounded_product, signed
 from cactus_edge.kernels.lanes import LANES, load, store
 from cactus_edge.kernels.pmf import copy, fill, geometric_blend, normalise, peak, summit
 from cactus_edge.state import LEVELS, Array, Features, Record, Scratch, Sefs
@@ -46,18 +46,24 @@ def tally(histograms: Array, values: Array, weight: int, bin_bits: int) -> None:
 
 
 @inner
-def histograms(fore: Array, back: Array, window: Array, shape: Array, p: Record, centre_x: int, centre_y: int) -> None:
-    """Eqn. 1: F under the posterior image, and B under its complement, read in every third row and column."""
+def histograms(
+    fore: Array, back: Array, window: Array, shape: Array, p: Record, centre_x: int, centre_y: int, sparing: bool
+) -> None:
+    """Eqn. 1: F under the posterior image, and B under its complement.
+
+    When `sparing`, F leaves out the shape's faint cells, and B is read in every third row and column.
+    """
+    faintest, step = (ONE // 4, 3) if sparing else (0, 1)
     side, shape_side, bins = window_side(p), 2 * p.shape_reach + 1, 1 << p.bin_bits
     left, top = centre_x + p.reach, centre_y + p.reach
     fill(fore, 0)
     fill(back, 0)
     for y in range(shape_side):
         for x in range(shape_side):
-            if shape[y * shape_side + x] >= ONE // 4:
+            if shape[y * shape_side + x] >= faintest:
                 tally(fore, window[(top + y) * side + left + x], shape[y * shape_side + x], p.bin_bits)
-    for y in range(1, side, 3):
-        for x in range(1, side, 3):
+    for y in range(step // 2, side, step):
+        for x in range(step // 2, side, step):
             inside = 0 <= y - top < shape_side and 0 <= x - left < shape_side
             tally(
                 back,
@@ -71,14 +77,14 @@ def histograms(fore: Array, back: Array, window: Array, shape: Array, p: Record,
 
 
 @inner
-def mutual_information(fore: Array, back: Array) -> int:
-    """Eqn. 2 with even odds of object and background: Q12 bits."""
-    summed = 0
+def mutual_information(fore: Array, back: Array, prior: int) -> int:
+    """Eqn. 2 in Q12 bits. `prior` is p(c = 1), Q12."""
+    inside = outside = 0
     for at in range(len(fore)):
         f, b = np.uint32(fore[at]), np.uint32(back[at])
-        mixed = signed(LOG2[(f + b + np.uint32(1)) >> np.uint32(1)])
-        summed += fore[at] * (LOG2[f] - mixed) + back[at] * (LOG2[b] - mixed)
-    return max(summed >> 13, 0)
+        mixed = signed(LOG2[np.uint32(back[at] + rounded_product(fore[at] - back[at], prior))])
+        inside, outside = inside + fore[at] * (LOG2[f] - mixed), outside + back[at] * (LOG2[b] - mixed)
+    return max((inside * prior + outside * (ONE - prior)) >> 24, 0)
 
 
 @inner
@@ -101,6 +107,15 @@ def likelihood(table: Array, look: Array, back: Array, weight: int) -> None:
 
 
 @inner
+def choose(chosen: Array, best: Array, scores: Array, weights: Array) -> None:
+    """The channels with the highest scores, which it uses up, and their weights as Q12 shares."""
+    for rank in range(len(chosen)):
+        chosen[rank] = summit(scores)
+        best[rank], scores[chosen[rank]] = weights[chosen[rank]], 0
+    normalise(best, ONE)
+
+
+@inner
 def select_features(sefs: Sefs, k: int, p: Record, centre_x: int, centre_y: int, rate: int, scratch: Scratch) -> None:
     """Learn F_s, and build the detector that the next frame will use."""
     look, chosen = sefs.look[k], sefs.chosen[k]
@@ -111,20 +126,17 @@ def select_features(sefs: Sefs, k: int, p: Record, centre_x: int, centre_y: int,
         scratch.third[: 2 * channels + p.selected],
     )
     scores, information = weights[:channels], weights[channels + p.selected :]
-    histograms(fore, back, sefs.window[k], sefs.shape[k], p, centre_x, centre_y)
+    histograms(fore, back, sefs.window[k], sefs.shape[k], p, centre_x, centre_y, True)
     for channel in range(channels):
         now = fore[channel * bins : (channel + 1) * bins]
         if rate == ONE:
             copy(look[channel], now)
-        scores[channel] = 1 + (mutual_information(now, back[channel * bins :]) if p.selection else 0)
+        scores[channel] = 1 + (mutual_information(now, back[channel * bins :], ONE // 2) if p.selection else 0)
         information[channel] = 1 + ((scores[channel] * bhattacharyya(now, look[channel])) >> 12)
         geometric_blend(look[channel], now, rate, BIN_FLOOR)
         normalise(look[channel], ONE)
     best = weights[channels : channels + p.selected]
-    for rank in range(p.selected):
-        chosen[rank] = summit(scores)
-        best[rank], scores[chosen[rank]] = information[chosen[rank]], 0
-    normalise(best, ONE)
+    choose(chosen, best, scores, information)
     for rank in range(p.selected):
         likelihood(sefs.detector[k, rank], look[chosen[rank]], back[chosen[rank] * bins :], best[rank])
 
