@@ -98,6 +98,9 @@ def within_budget(bundle: Bundle, state: State, path: Path, file: Path, devices:
     check.tables["devices"] = [
         {"device": budget.DEVICES[name].name, "fits": not over} for name, over in excesses.items()
     ]
+    if bundle.manifest.parameters.paper and not devices:
+        check.result, check.notes = "not run", ["the paper preset is for a workstation; --device holds it to a budget"]
+        return check
     judged = devices or (list(excesses) if all(excesses.values()) else [])
     check.fail([f"{budget.DEVICES[name].name}: {excess}" for name in judged for excess in excesses[name]])
     return check

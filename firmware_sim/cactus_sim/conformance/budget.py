@@ -65,7 +65,7 @@ def graph_work(graph: bytes) -> int:
     values = onnx.shape_inference.infer_shapes(model, data_prop=True).graph.value_info
     sizes = {value.name: np.prod([axis.dim_value for axis in value.type.tensor_type.shape.dim]) for value in values}
     depths = {constant.name: constant.dims[0] for constant in model.graph.initializer if constant.dims}
-    products = (node for node in model.graph.node if node.op_type == "MatMulInteger")
+    products = (node for node in model.graph.node if node.op_type in ("MatMulInteger", "MatMul"))
     return int(sum(sizes[node.output[0]] * depths[node.input[1]] for node in products))
 
 
@@ -74,6 +74,9 @@ def work_ceiling(bundle: Bundle, state: State) -> int:
     position, shape, window = grid_cells(p)
     channels = int(state.scene.facts["channels"])
     features = state.scene.noise.size * (bundle.model.filters.size + 4 * channels)
+    if p.paper:
+        responses = state.features.whitened.size + p.sefs * (2 * p.patch_reach + 2 - bundle.manifest.filter_side) ** 2
+        features = responses * bundle.model.filters.size
     slides = (position + shape) * PRIOR_SIDE**2 + position * (2 * position + window + shape)  # Eqns. 6-9, 11 and 18
     sef = slides + window * (channels + p.selected) + p.sefs * (window + position)
     question = scnn + 4 * state.questions.patches.shape[1]

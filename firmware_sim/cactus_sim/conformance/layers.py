@@ -11,7 +11,15 @@ from onnx.utils import Extractor
 from cactus_edge.errors import CactusError
 from cactus_edge.network import Network
 from cactus_edge.state import Array
-from cactus_export.graphs import DIGIT, LARGEST_DIVISOR, LOGISTIC_REACH, LOGISTIC_STEPS, SCORE_UNITS
+from cactus_export.graphs import (
+    DIGIT,
+    LARGEST_DIVISOR,
+    LOGISTIC_REACH,
+    LOGISTIC_STEPS,
+    ROOT_LIMIT,
+    ROOT_STEPS,
+    SCORE_UNITS,
+)
 from cactus_export.weights import Net, Weights
 from cactus_sim.conformance.findings import Findings
 from cactus_sim.reference import what
@@ -29,14 +37,21 @@ class Affine:
     """The input at which the bias makes up for rounded weights."""
     largest: int
     """Of a weight, in the graph."""
+    slopes: Callable[[], Array] | None = None
+    """(input, unit). A wide layer gives them, since finding them from `sums` takes a row for each input."""
+
+    top, bits = 255, 31
+    """Of an input, and of a sum."""
 
     @cached_property
     def divisor(self) -> Array:
         """The format: each unit's weights are whole multiples of one over this."""
         width, origin = len(self.usual), self.sums(np.zeros((1, len(self.usual))))
         blocks = (np.eye(min(MOST_PROBES, width - at), width, at) for at in range(0, width, MOST_PROBES))
-        steepest = np.max([abs(self.sums(block) - origin).max(0) for block in blocks], axis=0)
-        return np.floor(self.largest / np.maximum(steepest, 1e-9) - 1e-3).clip(1, LARGEST_DIVISOR)
+        slopes = abs(self.slopes() if self.slopes else np.vstack([self.sums(block) - origin for block in blocks]))
+        finest = self.largest / np.maximum(slopes.max(0), 1e-9)
+        safest = (2**31 - 255 * width) / (255 * slopes.sum(0, float) + abs(origin[0]) + 1)
+        return np.floor(np.minimum(finest, safest) * (1 - 1e-6) - 1e-3).clip(1, LARGEST_DIVISOR)
 
     def bound(self, rows: Array, exact: Array) -> Array:
         """Half a step for each weight and for the bias, and a division that cuts negative sums towards zero."""
@@ -48,6 +63,25 @@ class Affine:
         for at, value in enumerate(self.usual):
             rows[at % len(rows), at] = 255 * (value < 128)
         return rows.astype(np.uint8)
+
+
+class Squares(Affine):
+    """The published S-CNN's output layer. It squares its inputs, and sums in 64 bits."""
+
+    top, bits = ROOT_LIMIT, 63
+
+    @cached_property
+    def divisor(self) -> Array:
+        """The largest sum fills 61 bits, and is at most this."""
+        assert self.slopes
+        origin = abs(self.sums(self.usual[None])[0])
+        return np.array(2.0**60 / ((abs(self.slopes()).sum(0) * ROOT_LIMIT**2 + origin).max() + 1))
+
+    def bound(self, rows: Array, exact: Array) -> Array:
+        return super().bound(rows.astype(float) ** 2, exact)
+
+    def probes(self) -> Array:
+        return (super().probes() > 0).astype(np.int32) * ROOT_STEPS
 
 
 Feed = Callable[[list[Array], list[Array]], Array]
@@ -72,6 +106,27 @@ def _scnn_layers(net: Net, classes: int) -> list[tuple[Affine, Feed]]:
     return layers
 
 
+def _first_slopes(nets: list[Net], scale: Array | float) -> Array:
+    return np.hstack([net.layers[0].weight / net.spread[:, None] for net in nets]) * scale
+
+
+def _squared_layers(net: Net) -> list[tuple[Affine, Feed]]:
+    step, units = np.sqrt(np.maximum(net.layers[0].ceiling, 1e-6), dtype=float) / ROOT_STEPS, SCORE_UNITS / NATS
+    hidden = Affine(
+        lambda rows: what.layer_sums(net, 0, rows) / step,
+        net.mean,
+        DIGIT * (2 * DIGIT + 1),
+        partial(_first_slopes, [net], 1 / step),
+    )
+    output = Squares(
+        lambda rows: what.layer_sums(net, 1, (rows * step) ** 2) * units,
+        np.zeros(len(step)),
+        0,
+        lambda: net.layers[1].weight * step[:, None] ** 2 * units,
+    )
+    return [(hidden, lambda inputs, _: inputs[0]), (output, lambda _, before: before[0].clip(-ROOT_LIMIT, ROOT_LIMIT))]
+
+
 def _ensemble_layers(weights: Weights) -> list[tuple[Affine, Feed]]:
     nets, reach = [*weights.trait_slfns, weights.shape_slfn], LOGISTIC_STEPS * LOGISTIC_REACH
     ends = np.cumsum([len(net.layers[0].bias) for net in nets])
@@ -88,7 +143,10 @@ def _ensemble_layers(weights: Weights) -> list[tuple[Affine, Feed]]:
 
     return [
         (Affine(partial(hidden, nets[:-1]), nets[0].mean, DIGIT), lambda inputs, _: inputs[0]),
-        (Affine(partial(hidden, nets[-1:]), nets[-1].mean, DIGIT), lambda inputs, _: inputs[1]),
+        (
+            Affine(partial(hidden, nets[-1:]), nets[-1].mean, DIGIT, partial(_first_slopes, nets[-1:], LOGISTIC_STEPS)),
+            lambda inputs, _: inputs[1],
+        ),
         (Affine(scores, np.zeros(ends[-1]), DIGIT * (2 * DIGIT + 1)), activations),
     ]
 
@@ -123,13 +181,19 @@ class GraphCheck:
             )
             self._compare(at, "a sum", rows, sums, places)
             self.findings.note_range(
-                self.name, int((rows == 255).sum()) if at else 0, (abs(sums) * layer.divisor).max(), 31
+                self.name,
+                int((abs(rows) == layer.top).sum()) if at else 0,
+                (abs(sums) * layer.divisor).max(),
+                layer.bits,
             )
         self.findings.compare(self.name, "its scores", scores - values[-1], 0)
 
 
 def graph_checks(weights: Weights, scnn: bytes, ensemble: bytes, findings: Findings) -> tuple[GraphCheck, GraphCheck]:
+    layers = (
+        _squared_layers(weights.scnn) if weights.parameters.paper else _scnn_layers(weights.scnn, len(weights.labels))
+    )
     return (
-        GraphCheck("S-CNN", scnn, _scnn_layers(weights.scnn, len(weights.labels)), findings),
+        GraphCheck("S-CNN", scnn, layers, findings),
         GraphCheck("SLFN ensemble", ensemble, _ensemble_layers(weights), findings),
     )

@@ -8,11 +8,12 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from cactus_edge.bundle import Bundle
+from cactus_edge.engine import engine_type
 from cactus_edge.media.frames import Frame
 from cactus_edge.media.recording import Options
 from cactus_edge.model import Model
 from cactus_edge.replay import tracker_for
-from cactus_edge.stages import NAMES, Stages
+from cactus_edge.stages import Stages
 from cactus_edge.state import SLFNS, Array, State
 from cactus_edge.tracker import CLUTTER_LABEL
 from cactus_export.weights import Weights
@@ -20,7 +21,7 @@ from cactus_sim.conformance.findings import Findings
 from cactus_sim.conformance.layers import GraphCheck, graph_checks
 from cactus_sim.reference import naming, what
 from cactus_sim.reference.ledger import Index, Ledger, steps
-from cactus_sim.reference.stages import FloatStages
+from cactus_sim.reference.stages import float_stages
 
 
 def copy_of(state: State) -> State:
@@ -94,8 +95,8 @@ class CheckedStages:
     ) -> None:
         self.weights, self.graphs, self.state, self.findings = weights, graphs, state, graphs[0].findings
         self.integer, self.book = integer(model, state, threads), CheckingLedger(state, self.findings)
-        self.reference, self.p = FloatStages(weights, model, self.book.state, book=self.book), self.integer.p
-        for name in NAMES:
+        self.reference, self.p = float_stages(weights)(weights, model, self.book.state, book=self.book), self.integer.p
+        for name in self.integer.names:
             setattr(self, name, partial(self._run, name))
 
     def _run(self, stage: str, *arguments: Any) -> None:
@@ -131,10 +132,14 @@ class CheckedStages:
 
 
 def check_stages(
-    bundle: Bundle, weights: Weights, frames: Iterable[Frame], options: Options, integer: Callable[..., Stages] = Stages
+    bundle: Bundle,
+    weights: Weights,
+    frames: Iterable[Frame],
+    options: Options,
+    integer: Callable[..., Stages] | None = None,
 ) -> Findings:
     """Stops after the first frame with a fault. Tests pass faulty stages as `integer`."""
-    findings = Findings()
+    findings, integer = Findings(), integer or engine_type(weights.parameters).integer_stages
     with threadpool_limits(1):
         graphs = graph_checks(weights, bundle.graphs[0].graph, bundle.graphs[1].graph, findings)
         tracker = tracker_for(bundle, options, stages=partial(CheckedStages, weights, graphs, integer))

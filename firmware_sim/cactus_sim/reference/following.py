@@ -1,5 +1,6 @@
 """The reference's stages for one SEF: predict, locate and learn."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -17,14 +18,14 @@ from cactus_sim.reference.selecting import read_bands, select_features
 SMALLEST = 3
 
 
-def _put_gaussian_pmf(put: Any, side: int, sigma: float) -> None:
+def put_gaussian_pmf(put: Any, side: int, sigma: float) -> None:
     bell = where.gaussian(side, sigma)
     put(where.normalised(bell), bounds.of_normalised(bell, bounds.of_gaussian(bell), Q15))
 
 
 def set_priors(book: Ledger, p: Parameters) -> None:
-    _put_gaussian_pmf(partial(book.put, "priors.acceleration", ...), PRIOR_SIDE, p.acceleration_sigma)
-    _put_gaussian_pmf(partial(book.put, "priors.deformation", ...), PRIOR_SIDE, p.deformation_sigma)
+    put_gaussian_pmf(partial(book.put, "priors.acceleration", ...), PRIOR_SIDE, p.acceleration_sigma)
+    put_gaussian_pmf(partial(book.put, "priors.deformation", ...), PRIOR_SIDE, p.deformation_sigma)
     bell = where.gaussian(2 * p.shape_reach + 1, p.shape_sigma * p.cells_per_box)
     book.put("priors.shape", ..., bell, bounds.of_gaussian(bell))
 
@@ -65,19 +66,27 @@ def _compete(sef: Sef, name: str, step: float) -> Array:
     own, rows = sef.grid(name), sef.book.state.sefs.rows
     claims, reach = np.zeros_like(own), len(own) // 2
     rivals = (rows["status"] != IDLE) & (rows["id"] > 0) & sef.p.competition
+    for axis in "xy":
+        rivals &= abs(rows[f"grid_{axis}"] - sef.row[f"grid_{axis}"]) <= reach * (
+            rows[f"cell_{axis}"] + sef.row[f"cell_{axis}"]
+        )
     for k in np.flatnonzero(rivals & ((rows["status"] == CONFIRMED) | (sef.row["status"] != CONFIRMED))):
         rival = Sef(sef.book, sef.p, int(k))
         apart, cell, theirs = sef.pair("grid") - rival.pair("grid"), sef.pair("cell"), rival.pair("cell")
-        if k != sef.k and (abs(apart) <= reach * (cell + theirs)).all():
+        if k != sef.k:
             nearest = (apart + np.outer(where.places(len(own)), cell) + theirs / 2) // theirs
             across, down = (nearest.clip(-reach - 1, reach + 1).astype(int) + reach + 1).T
             claims += np.pad(rival.grid(name), 1)[np.ix_(down, across)]
     return where.association(own, claims, where.SLIGHT * step)
 
 
-def _move_to_posterior(sef: Sef) -> tuple[Array, Array]:
+def posterior(sef: Sef) -> tuple[Array, Array]:
     product = where.posterior_position(*map(sef.grid, ("measured_position", "predicted_position", "share")))
-    position, bound = where.normalised(product), bounds.of_normalised(product, Q12 * Q15, Q15)
+    return where.normalised(product), bounds.of_normalised(product, Q12 * Q15, Q15)
+
+
+def _move_to_posterior(sef: Sef) -> tuple[Array, Array]:
+    position, bound = posterior(sef)
     place = sef.pair("grid") + sef.pair("cell") * where.centroid(position)
     sef.put_pair("", place, sef.pair("cell") * bounds.of_centroid(bound) + Q8 / 2)
     return position, bound
@@ -86,8 +95,12 @@ def _move_to_posterior(sef: Sef) -> tuple[Array, Array]:
 def locate(sef: Sef) -> None:
     _read_window(sef)
     fused = where.fused_detection_map(sef.bins(), sef.book.state.sefs.chosen[sef.k], sef.get("detector"))
+    find(sef, fused, 0)
+
+
+def find(sef: Sef, fused: Array, its_error: float) -> None:
     attention = sef.put("attention", _compete(sef, "predicted_image", Q12), Q12)
-    image = sef.put("measured_image", where.attended_image(fused, attention), Q12)
+    image = sef.put("measured_image", where.attended_image(fused, attention), Q12 + its_error)
 
     shape, prior = sef.grid("shape"), sef.prior("shape")
     measured = where.measured_position(image, shape, prior)
@@ -101,7 +114,7 @@ def locate(sef: Sef) -> None:
     _move_to_posterior(sef)
 
 
-def _recentre(sef: Sef, name: str, pmf: Array, bound: Array) -> Array:
+def recentre(sef: Sef, name: str, pmf: Array, bound: Array) -> Array:
     """Store a PMF moved by whole cells until its mean is in the middle, and say by how many."""
     mean, side = where.centroid(pmf), len(pmf)
 
@@ -126,33 +139,32 @@ def _take_correction(sef: Sef, centre: Array, error: float) -> None:
     sef.put("measured_position", where.peaked(measured * bell), bound)
 
 
-def _update_velocity(sef: Sef) -> None:
+def update_velocity(sef: Sef) -> Array:
+    """Gives the new pace."""
     measured, last, predicted = map(sef.grid, ("measured_position", "position", "velocity"))
     likelihood = where.measured_velocity(measured, last, sef.stretch)
     moved = where.correlation(measured, last, len(last))
     steepest = abs(np.diff(moved)).max() + abs(np.diff(moved.T)).max()
     product = where.posterior_velocity(likelihood, predicted)
     error = predicted * (bounds.of_travel(sef.p.reach) * steepest + 1.5 * Q12)
-    shift = _recentre(sef, "velocity", where.normalised(product), bounds.of_normalised(product, error, Q15))
-    sef.put_pair("pace", sef.pair("pace") + shift * sef.pair("cell") * sef.facts["velocity_cell"] * Q12, Q8 / 2)
+    shift = recentre(sef, "velocity", where.normalised(product), bounds.of_normalised(product, error, Q15))
+    return sef.pair("pace") + shift * sef.pair("cell") * sef.facts["velocity_cell"] * Q12
 
 
-def _summit(sef: Sef, position: Array, bound: Array, shift: Array) -> Array:
-    """X_smax, as a place on the grid before it was moved by `shift`."""
+def _highest(sef: Sef, pmf: Array) -> Array:
+    return np.array(divmod(pmf.argmax(), 2 * sef.p.reach + 1)[::-1]) - sef.p.reach
 
-    def highest(pmf: Array) -> Array:
-        return np.array(divmod(pmf.argmax(), len(position))[::-1]) - sef.p.reach
+
+def choose_summit(sef: Sef, position: Array, bound: Array, theirs: Callable[[Ledger], Array]) -> Array:
+    """X_smax."""
 
     def regret(at: Array) -> float:
         return float((position.max() - where.around(position, 1, at).item()) / (2 * bound.max()))
 
-    def theirs(after: Ledger) -> Array:
-        return highest(after.get("sefs.position", sef.k)) + shift.astype(int)
-
-    return sef.book.choose("summit", highest(position), theirs, regret)
+    return sef.book.choose("summit", _highest(sef, position), theirs, regret)
 
 
-def _update_shape(sef: Sef, summit: Array) -> None:
+def update_shape(sef: Sef, summit: Array) -> None:
     p, shape = sef.p, sef.grid("shape")
     measured = where.measured_shape(sef.grid("measured_image"), len(shape), summit)
     if sef.row["guided"]:
@@ -166,20 +178,20 @@ def _update_shape(sef: Sef, summit: Array) -> None:
         sef.put("shape", where.peaked(blend), bounds.of_peaked(blend, bounds.of_blend(blend, alpha, where.SHAPE_FLOOR)))
 
 
-def _orient(sef: Sef) -> tuple[Array, float]:
+def orient(sef: Sef) -> tuple[Array, float]:
     """The moments are cut to Q12 square cells, and their spread to Q8 square pixels."""
     cell = sef.pair("cell")
     moments = where.second_moments(sef.grid("shape"), cell)
     error = 2 * (3 + len(sef.grid("shape")) / 8) * Q12 * cell.max() ** 2 + 3 * Q8
     (minor, major), ((xx, xy), (_, yy)) = np.linalg.eigvalsh(moments), moments
     for name, variance in (("length", major), ("breadth", minor)):
-        sef.put(f"rows.{name}", 4 * variance**0.5, 4 * through(_root, variance, error) + 4 * Q8)
+        sef.put(f"rows.{name}", 4 * variance**0.5, 4 * through(root, variance, error) + 4 * Q8)
     angle = np.degrees(np.arctan2(2 * xy, xx - yy)) / 2
     sef.book.put("sefs.rows.angle", sef.k, angle, 0.15 + np.degrees(2 * error / max(major - minor, 1e-9)), turn=180)
     return np.diag(moments), error
 
 
-def _root(value: Array) -> Array:
+def root(value: Array) -> Array:
     return np.sqrt(np.maximum(value, 0))
 
 
@@ -196,8 +208,8 @@ def _begin(sef: Sef) -> None:
     size, row, side = box_of(sef.book, "sefs.rows", sef.k)[1], sef.row, 2 * sef.p.reach + 1
     row["cell_x"], row["cell_y"] = np.floor(size.clip(SMALLEST, 2 * sef.canvas) / sef.p.cells_per_box / Q8 + 0.5)
     row["grid_x"], row["grid_y"] = row["x"], row["y"]
-    _put_gaussian_pmf(partial(sef.put, "position"), side, 1)
-    _put_gaussian_pmf(partial(sef.put, "velocity"), side, sef.p.reach / 2)
+    put_gaussian_pmf(partial(sef.put, "position"), side, 1)
+    put_gaussian_pmf(partial(sef.put, "velocity"), side, sef.p.reach / 2)
     sef.put("shape", sef.prior("shape") ** 3, Q12)
     sef.put("measured_image", np.ones(sef.window_side**2), 0)
     _read_window(sef)
@@ -214,20 +226,22 @@ def learn(sef: Sef) -> None:
     else:
         if row["guided"]:
             _take_correction(sef, centre, answer["centre_error"] * Q12)
-        _update_velocity(sef)
+        sef.put_pair("pace", update_velocity(sef), Q8 / 2)
         position, bound = _move_to_posterior(sef)
-        shift = _recentre(sef, "position", position, bound)
+        shift = recentre(sef, "position", position, bound)
         if row["seen"]:
-            summit = _summit(sef, position, bound, shift)
-            _update_shape(sef, summit)
+            summit = choose_summit(
+                sef, position, bound, lambda after: _highest(sef, after.get("sefs.position", sef.k)) + shift.astype(int)
+            )
+            update_shape(sef, summit)
             select_features(sef, summit, max(p.look_rate, young))
             read_bands(sef, summit)
-    variances, error = _orient(sef)
+    variances, error = orient(sef)
     if row["guided"]:
         sure = min(1, 409 / max(answer["size_error"], 1))  # wholly, below a tenth of a box
         _resize(sef, size, max(p.size_rate * sure, young))
     elif row["seen"]:
-        _resize(sef, _root(14 * variances), p.size_rate / 8, through(_root, 14 * variances, 14 * error) + Q8)
+        _resize(sef, root(14 * variances), p.size_rate / 8, through(root, 14 * variances, 14 * error) + Q8)
     position, cell = sef.grid("position"), sef.pair("cell")
     sef.put_pair("grid", sef.pair("") - cell * where.centroid(position), cell * Q12 / 2 + Q8 / 2)
     sef.put("rows.energy", (position**2).sum(), Q12)

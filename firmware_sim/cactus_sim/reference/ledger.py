@@ -8,12 +8,14 @@ import numpy as np
 from cactus_edge.state import Array, State
 
 _Q8 = """background noise template x y width height grid_x grid_y cell_x cell_y pace_x pace_y course_x course_y length
-    breadth angle shift_x shift_y asked_x asked_y asked_width asked_height"""
+    breadth angle shift_x shift_y seen_x seen_y asked_x asked_y asked_width asked_height"""
 _Q12 = """measured_position share shape predicted_image measured_image attention look detector scores opinions verdicts
     gap velocity_cell belief record travelled covered in_view peak usual_peak match energy flutter centre_error
-    size_error"""
+    size_error histograms"""
 _Q15 = "position predicted_position velocity acceleration deformation"
-STEPS = {name: 1 << bits for bits, names in ((8, _Q8), (12, _Q12), (15, _Q15)) for name in names.split()}
+STEPS = {
+    name: 1 << bits for bits, names in ((7, "whitened"), (8, _Q8), (12, _Q12), (15, _Q15)) for name in names.split()
+}
 """Integers to one unit. What is not listed counts in whole levels or microseconds."""
 
 Index = Any

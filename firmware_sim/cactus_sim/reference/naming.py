@@ -27,13 +27,17 @@ def ensemble_scores(weights: Weights, traits: Array, shapes: Array) -> Array:
     return np.hstack([*members, what.network(weights.shape_slfn, shapes)]) / NATS
 
 
+def read_opinion(book: Ledger, index: int, scores: Array) -> Array:
+    chances = softmax(NATS * scores)
+    return book.put("questions.opinions", index, chances, bounds.of_softmax(chances))
+
+
 def read_answer(book: Ledger, index: int) -> None:
     facts, row = book.state.scene.facts, book.state.questions.rows[index]
     scores, offset, ratio, errors = np.split(
         book.get("questions.scores", index), facts["classes"] + np.array([1, 3, 5])
     )
-    chances = softmax(NATS * scores)
-    chances = book.put("questions.opinions", index, chances, bounds.of_softmax(chances))
+    chances = read_opinion(book, index, scores)
     (centre, size), canvas = box_of(book, "questions.rows", index), np.array([facts["width"], facts["height"]])
     centre, extent = (centre + size * offset.clip(-1, 1)).clip(-size, canvas + size), size * 2 ** ratio.clip(-2, 2)
     errors = 2 ** errors.clip(max=0)
@@ -60,9 +64,9 @@ def state_variables(sef: Sef) -> Array:
     return np.array(outline + motion + history + look)
 
 
-def describe(sef: Sef, index: int) -> None:
+def describe(sef: Sef, index: int, variables: Array) -> None:
     book = sef.book
-    values = np.r_[256 * book.get("questions.opinions", sef.row["question"]), state_variables(sef)].clip(1, 255)
+    values = np.r_[256 * book.get("questions.opinions", sef.row["question"]), variables].clip(1, 255)
     values = book.put("questions.traits", np.s_[index, : len(values)], values, 1.05) - 128
     book.put("questions.traits", np.s_[index, len(values) :], what.pairwise_features(values) / 128 + 128, 0.5)
     book.put("questions.shapes", index, 256 * sef.get("shape"), 1)

@@ -47,3 +47,13 @@ def filter_responses(luma: Array, whitening: Array, filters: Array) -> Array:
     """W_Filter of Eqn. 24, and the maps Z_n: (row, column, filter)."""
     whitened = correlated(luma, whitening)
     return np.stack([correlated(whitened, each) for each in filters], -1)
+
+
+def whitened(luma: Array, whitening: Array) -> Array:
+    """Section IV-B, before the mean and the rms are taken out."""
+    return cv2.filter2D(luma.astype(float), -1, whitening.astype(float), borderType=cv2.BORDER_REPLICATE)
+
+
+def pixel_responses(image: Array, filters: Array) -> Array:
+    """The maps Z_n as published: (row, column, filter), with a filter's tap (side / 2, side / 2) on the pixel."""
+    return np.stack([cv2.filter2D(image, -1, each, borderType=cv2.BORDER_CONSTANT) for each in filters], -1)

@@ -56,10 +56,15 @@ def response_distributions(bins: Array, mask: Array, count: int) -> Array:
     return normalised(np.array([np.bincount(feature.ravel(), mask.ravel(), count) for feature in features]), 1)
 
 
-def mutual_information(fore: Array, back: Array) -> Array:
-    """Eqn. 2, in bits, with even odds of object and background."""
-    both = (fore + back) / 2
-    return (rel_entr(fore, both) + rel_entr(back, both)).sum(-1) / 2 / np.log(2)
+def mutual_information(fore: Array, back: Array, prior: float = 0.5) -> Array:
+    """Eqn. 2, in bits. `prior` is p(c = 1)."""
+    both = prior * fore + (1 - prior) * back
+    return (prior * rel_entr(fore, both) + (1 - prior) * rel_entr(back, both)).sum(-1) / np.log(2)
+
+
+def likelihood_ratio(fore: Array, back: Array, floor: float) -> Array:
+    """L_n of Eqn. 3, as published."""
+    return fore / np.maximum(back, floor)
 
 
 def log_likelihood_ratio(fore: Array, back: Array) -> Array:
@@ -75,6 +80,11 @@ def fused_detection_map(bins: Array, chosen: Array, weighted_ratios: Array) -> A
 def bhattacharyya(measured: Array, learned: Array) -> Array:
     """Eqn. 4: B."""
     return np.sqrt(measured * learned).sum(-1)
+
+
+def multiplied_response(learned: Array, measured: Array, floor: float) -> Array:
+    """Eqn. 5 as published, before it is normalised: F_s."""
+    return np.maximum(learned, floor) * measured
 
 
 def learned_response(learned: Array, measured: Array, rate: float) -> Array:
