@@ -61,8 +61,16 @@ def _hidden(windows: Array, filters: Array, bias: Array) -> Array:
 
 def learn_filters(crops: Array, count: int, side: int, rng: np.random.Generator, steps: int = 800) -> Array:
     """(count, side, side), each of unit norm."""
-    filters = rng.normal(0, 0.03, (side * side, count)).astype(np.float32)
-    bias, momentum, units = np.full(count, -0.5, np.float32), np.zeros_like(filters), CROP - side + 1
+    return refine_filters(crops, rng.normal(0, 0.03, (side * side, count)).T.reshape(count, side, side), rng, steps)
+
+
+def refine_filters(
+    crops: Array, start: Array, rng: np.random.Generator, steps: int, rate: float = 0.3, sparsity: float = SPARSITY
+) -> Array:
+    """From filters of (count, side, side), better ones, each of unit norm."""
+    count, side, _ = start.shape
+    filters = start.reshape(count, -1).T.astype(np.float32)
+    bias, momentum, units = np.full(count, -0.5, np.float32), np.zeros_like(filters), crops.shape[1] - side + 1
 
     def windows_of(images: Array) -> Array:
         return sliding_window_view(images, (side, side), (1, 2)).reshape(len(images), units, units, -1)
@@ -92,6 +100,6 @@ def learn_filters(crops: Array, count: int, side: int, rng: np.random.Generator,
             positive
         )
         momentum = 0.8 * momentum + gradient - 0.002 * filters
-        filters += 0.3 * (1 - step / steps) * momentum
-        bias += 2 * (SPARSITY - positive.mean(0))
+        filters += rate * (1 - step / steps) * momentum
+        bias += 2 * SPARSITY / sparsity * (sparsity - positive.mean(0))
     return (filters / np.linalg.norm(filters, axis=0)).T.reshape(count, side, side)

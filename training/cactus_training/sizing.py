@@ -27,8 +27,11 @@ def choose_anchors(sizes: Array) -> tuple[tuple[float, float], ...]:
     return tuple(anchors)
 
 
-def choose_sizing(sizes: Array, frame_pixels: Array) -> Sizing:
-    """From each box's width and height, and the pixels of its frame. Halves the frame while objects stay large."""
+def choose_sizing(sizes: Array, frame_pixels: Array, canvas_pixels: int | None = None) -> Sizing:
+    """From each box's width and height, and the pixels of its frame.
+
+    Halves the frame while objects stay large, unless `canvas_pixels` is given.
+    """
     usual = float(np.percentile(frame_pixels, 50, method="lower"))
     sizes = sizes * np.sqrt(usual / frame_pixels)[:, None]
     small, typical = np.percentile(np.sqrt(sizes.prod(1)), [10, 50])
@@ -37,6 +40,7 @@ def choose_sizing(sizes: Array, frame_pixels: Array) -> Sizing:
         typical * scale >= 2 * TYPICAL and small * scale >= 2 * SMALL and usual * scale**2 >= 4096
     ):
         scale /= 2
+    scale = (canvas_pixels / usual) ** 0.5 if canvas_pixels else scale
     return Sizing(
         max(round(usual * scale**2), 256),
         round(float(np.clip(typical * scale, 3, 2048)), 1),

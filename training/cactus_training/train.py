@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from cactus_edge.errors import CactusError
 from cactus_edge.files import atomic
 from cactus_edge.manifest import MOST_CLASSES, Sizing
 from cactus_edge.media.sources import open_source
+from cactus_edge.paper.preset import CANVAS_PIXELS, PAPER
 from cactus_edge.parameters import Parameters
 from cactus_edge.progress import progress
 from cactus_export.bundle import export_bundle
@@ -18,6 +20,7 @@ from cactus_sim.verify import require_conformance
 from cactus_training.clips import Clip
 from cactus_training.footage import IGNORED, Reel, cornered, load_reels
 from cactus_training.labels import Boxes
+from cactus_training.paper.recipe import Sizes, learn_as_published
 from cactus_training.recipe import Effort, learn
 from cactus_training.sizing import choose_sizing
 
@@ -42,7 +45,9 @@ def class_names(truths: Sequence[Boxes]) -> tuple[str, ...]:
     return tuple(names.values())
 
 
-def read_footage(clips: Sequence[Clip], frames: range | None) -> tuple[list[Reel], tuple[str, ...], Sizing]:
+def read_footage(
+    clips: Sequence[Clip], frames: range | None, canvas_pixels: int | None = None
+) -> tuple[list[Reel], tuple[str, ...], Sizing]:
     truths = [clip.truth.within(frames) for clip in clips]
     labels, pixels, length = class_names(truths), [], 0
     for clip, truth in zip(clips, truths, strict=True):
@@ -51,7 +56,7 @@ def read_footage(clips: Sequence[Clip], frames: range | None) -> tuple[list[Reel
             pixels.append(np.full(len(truth), source.size[0] * source.size[1]))
             length += source.count or int(truth.frame.max(initial=0))
     corners = np.concatenate([truth.xyxy for truth in truths])
-    sizing = choose_sizing(corners[:, 2:] - corners[:, :2], np.concatenate(pixels))
+    sizing = choose_sizing(corners[:, 2:] - corners[:, :2], np.concatenate(pixels), canvas_pixels)
     share = min(MOST_BYTES / (1.5 * sizing.canvas_pixels * max(length, 1)), 1)
     with ThreadPoolExecutor(2) as pool:
         loaded = pool.map(lambda clip: load_reels(clip, frames, labels, sizing.canvas_pixels, share), clips)
@@ -102,5 +107,13 @@ def train_bundle(clips: Sequence[Clip], output: Path, frames: range | None = Non
     reels, labels, sizing = read_footage(clips, frames)
     parameters = Parameters(clipped=stop_at_the_edge(reels), travellers=all_travel(reels))
     weights = learn(reels, labels, sizing, parameters, seed, Effort())
+    save(weights, output)
+    return weights
+
+
+def train_paper_bundle(clips: Sequence[Clip], output: Path, frames: range | None = None, seed: int = 0) -> Weights:
+    reels, labels, sizing = read_footage(clips, frames, CANVAS_PIXELS)
+    parameters = msgspec.structs.replace(PAPER, clipped=stop_at_the_edge(reels))
+    weights = learn_as_published(reels, labels, sizing, parameters, seed, Sizes())
     save(weights, output)
     return weights

@@ -14,7 +14,14 @@ from cactus_edge.files import check_outputs
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The bundle to write.")
 @frames_option
 @seed_option
-def train(clips: tuple[Path, ...], output: Path, frames: range | None, seed: int) -> None:
+@click.option(
+    "--preset",
+    type=click.Choice(["edge", "paper"]),
+    default="edge",
+    show_default=True,
+    help="paper has the published sizes and equations. It is for study: far slower, larger and less accurate.",
+)
+def train(clips: tuple[Path, ...], output: Path, frames: range | None, seed: int, preset: str) -> None:
     """Learn a bundle from labelled clips.
 
     A clip is a folder with a video, gt.txt and labels.txt; a folder of such folders stands for them all. The float
@@ -25,12 +32,12 @@ def train(clips: tuple[Path, ...], output: Path, frames: range | None, seed: int
       cactus train clips/yard --frames 1-400 -o site.cactus
     """
     from cactus_training.clips import load_clips
-    from cactus_training.train import train_bundle, weights_path
+    from cactus_training.train import train_bundle, train_paper_bundle, weights_path
 
     start = time.perf_counter()
     loaded = load_clips(clips)
     check_outputs([output, weights_path(output)], inputs=[file for clip in loaded for file in clip.files])
-    weights = train_bundle(loaded, output, frames, seed)
+    weights = (train_paper_bundle if preset == "paper" else train_bundle)(loaded, output, frames, seed)
     click.echo(
         f"Learned {', '.join(weights.labels)} from {weights.origin['frames']} frames in "
         f"{time.perf_counter() - start:.0f} s. Wrote {output} and {weights_path(output)}.",
