@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SHARED := ../shared
 
-.PHONY: demo test results tracker-soak soak daemon-soak lint built-in reproduce reproduce-gaze follow-peers
+.PHONY: demo test results tracker-soak soak daemon-soak lint built-in reproduce reproduce-gaze reproduce-paper follow-peers
 
 demo: .venv/train
 	$(BIN)/cactus demo
@@ -29,7 +29,10 @@ lint: .venv/dev
 built-in: .venv/train
 	$(BIN)/python -m cactus_training.built_in $(SHARED)/data/thermal-sky/train
 
-reproduce: results reproduce-gaze
+reproduce: results reproduce-gaze reproduce-paper
+
+reproduce-paper: .venv/dev
+	$(BIN)/python benchmarks/paper_results.py
 
 reproduce-gaze: .venv/train
 	$(BIN)/python benchmarks/gaze_tables.py $(SHARED)/data/mnist/mnist.npz
