@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from cactus_edge.errors import CactusError
 from cactus_training.box_files import read_class_names, read_truth
 from cactus_training.labels import Boxes
@@ -22,6 +25,10 @@ class Clip:
     """Places that are neither object nor clutter. Their ids and classes mean nothing."""
     files: tuple[Path, ...]
     """All that its folder holds."""
+    labelled: NDArray[np.int64] | None = None
+    """The frames in which every object has a box, in order; None for all. Nothing is known of the others."""
+    labeller: str | None = None
+    """What drew the boxes, if a model did."""
 
 
 def load_clip(path: Path | str) -> Clip:
