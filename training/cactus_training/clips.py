@@ -29,6 +29,8 @@ class Clip:
     """The frames in which every object has a box, in order; None for all. Nothing is known of the others."""
     labeller: str | None = None
     """What drew the boxes, if a model did."""
+    fps: float | None = None
+    """The rate that seqinfo.ini gives a folder of images."""
 
 
 def load_clip(path: Path | str) -> Clip:
@@ -40,8 +42,13 @@ def load_clip(path: Path | str) -> Clip:
     return Clip(clip_name(folder), _find_video(folder), truth, ignored, tuple(_entries(folder).values()))
 
 
-def load_clips(paths: Iterable[Path]) -> list[Clip]:
-    """A folder that is no clip itself, but holds clips, stands for them all."""
+def load_clips(paths: Iterable[Path], labels: Path | None = None) -> list[Clip]:
+    """A folder that is no clip itself, but holds clips, stands for them all. With `labels`, the path is footage."""
+    if labels is not None:
+        video, *others = paths
+        if others:
+            raise CactusError(f"{labels} can label only one video; make a clip's folder for each")
+        return [Clip(clip_name(video), video, *load_labels(labels), (video, labels))]
     clips = []
     for path in paths:
         inner = (

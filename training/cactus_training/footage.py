@@ -102,7 +102,7 @@ def load_reels(
     )
     nothing = (np.empty((0, 4)), np.empty(0, int), np.empty(0, int))
     reels: list[Reel] = []
-    with open_source(clip.video, frames) as source:
+    with open_source(clip.video, frames, clip.fps) as source:
         kept = max(round(share * min(source.count or LONGEST_REEL, LONGEST_REEL)), 30) if share < 1 else LONGEST_REEL
         for count, frame in enumerate(source):
             if count % LONGEST_REEL == 0:

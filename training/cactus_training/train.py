@@ -51,7 +51,7 @@ def read_footage(
     truths = [clip.truth.within(frames) for clip in clips]
     labels, pixels, length = class_names(truths), [], 0
     for clip, truth in zip(clips, truths, strict=True):
-        with open_source(clip.video, frames) as source:
+        with open_source(clip.video, frames, clip.fps) as source:
             _check_fit(clip, truth, source.size)
             pixels.append(np.full(len(truth), source.size[0] * source.size[1]))
             length += source.count or int(truth.frame.max(initial=0))

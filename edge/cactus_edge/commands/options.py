@@ -65,6 +65,12 @@ wait_option = click.option(
 frames_option = click.option(
     "--frames", type=FrameRange(), help="Use only these frames, counted from 1, such as 1-400 or 401-."
 )
+labels_option = click.option(
+    "--labels",
+    type=PATH,
+    metavar="FILE",
+    help="The labels of a video or a folder of images: MOT, CVAT, COCO, YOLO or Neovision2.",
+)
 fps_option = click.option(
     "--fps",
     type=FiniteRange(0.01, 10_000),
