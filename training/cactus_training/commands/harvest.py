@@ -1,0 +1,53 @@
+"""`cactus harvest`."""
+
+from pathlib import Path
+
+import click
+
+from cactus_edge.commands.options import PATH, FiniteRange, bundle_option, fps_option, frames_option
+
+
+@click.command()
+@click.argument("videos", nargs=-1, required=True, type=PATH)
+@click.option("-o", "--output", required=True, type=PATH, metavar="DIR", help="A new folder, or a harvest to add to.")
+@bundle_option
+@frames_option
+@fps_option
+@click.option(
+    "--object-size",
+    type=FiniteRange(0, min_open=True),
+    metavar="PX",
+    help="A hint: the square root of a typical object's area, in pixels.",
+)
+def harvest(
+    videos: tuple[Path, ...],
+    output: Path,
+    bundle: Path | None,
+    frames: range | None,
+    fps: float | None,
+    object_size: float | None,
+) -> None:
+    """Write a picture of each track, to sort into classes.
+
+    The pictures go to DIR/unsorted, in groups that look alike. Move pictures or whole groups into folders named for
+    their classes, such as DIR/person, or into DIR/clutter. Harvesting again keeps the sorting. DIR/cvat has the same
+    tracks as a zip for each video, which CVAT imports.
+
+    \b
+    Example:
+      cactus harvest monday.mp4 tuesday.mp4 -o yard
+      cactus train yard -o site.cactus
+    """
+    import cv2
+
+    from cactus_training.harvest.harvesting import Settings, harvest_videos
+    from cactus_training.harvest.sorting import CLUTTER, UNSORTED
+
+    cv2.setNumThreads(1)
+    sorting = harvest_videos(videos, output, Settings(bundle, frames, fps, object_size))
+    click.echo(f"Pictures: {len(sorting.unsorted)} in {output / UNSORTED}, and {len(sorting.classes)} sorted.", err=True)
+    if sorting.unsorted:
+        advice = f"Move them into folders named for their classes, such as {output / 'person'}, or {output / CLUTTER}."
+        click.echo(f"{advice} Then give {output} to `cactus train`.", err=True)
+    elif not sorting.classes:
+        click.echo("Nothing was seen to move. If the objects are tiny, give --object-size.", err=True)

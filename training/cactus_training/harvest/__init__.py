@@ -1,0 +1,1 @@
+"""Labels from tracking everything, and from how the user then sorts a picture of each track."""

@@ -1,0 +1,129 @@
+"""What a harvest remembers of each video: a zip of a JSON record and an array of boxes, in the folder `index`."""
+
+import hashlib
+import io
+import os
+import zipfile
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from cactus_edge.errors import CactusError
+from cactus_edge.files import atomic
+from cactus_edge.manifest import check_version
+from cactus_edge.media.image_folder import SUFFIXES
+from cactus_edge.state import Array
+from cactus_training.trails import ROW
+
+FORMAT_VERSION = 1
+FOLDER, SUFFIX = "index", ".harvest"
+SAMPLE = 1 << 20
+"""Bytes from each end of a video that go into its fingerprint."""
+
+
+class Track(msgspec.Struct, frozen=True):
+    """One that has a picture. Boxes with other ids are neither object nor clutter."""
+
+    id: int
+    key: str
+    """Stands for the picture's bytes, and ends its name."""
+    looks: tuple[float, ...]
+
+
+class Record(msgspec.Struct, frozen=True):
+    format_version: int
+    places: tuple[str, ...]
+    """Of the video: in full, and from the harvest's folder."""
+    fingerprint: str
+    fps: float
+    spans: tuple[tuple[int, int], ...]
+    """The first and last frame of each run that has been harvested."""
+    settings: str
+    """Stands for the bundle and options of the latest run."""
+    tracks: tuple[Track, ...]
+
+
+class Entry(NamedTuple):
+    name: str
+    record: Record
+    rows: Array
+    """Of `trails.ROW`, in order of frame."""
+
+
+def entry_files(folder: Path) -> list[Path]:
+    return sorted((folder / FOLDER).glob(f"[!.]*{SUFFIX}"))
+
+
+def is_harvest(path: Path) -> bool:
+    return path.is_dir() and bool(entry_files(path))
+
+
+def read_records(folder: Path) -> dict[str, Record]:
+    """By the videos' names."""
+    return {path.stem: _read(path, with_rows=False).record for path in entry_files(folder)}
+
+
+def read_entry(folder: Path, name: str) -> Entry:
+    return _read(folder / FOLDER / f"{name}{SUFFIX}", with_rows=True)
+
+
+def _read(path: Path, with_rows: bool) -> Entry:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            document = archive.read("record.json")
+            check_version(document, FORMAT_VERSION, path)
+            rows = np.load(io.BytesIO(archive.read("boxes.npy"))) if with_rows else np.empty(0, ROW)
+        if rows.dtype != ROW:
+            raise ValueError("its boxes have other columns")
+        return Entry(path.stem, msgspec.json.decode(document, type=Record), rows)
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, msgspec.DecodeError) as error:
+        raise CactusError(f"{path}: is damaged: {error}") from error
+
+
+def write_entry(folder: Path, entry: Entry) -> None:
+    (folder / FOLDER).mkdir(exist_ok=True)
+    with atomic(folder / FOLDER / f"{entry.name}{SUFFIX}") as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        archive.writestr("record.json", msgspec.json.encode(entry.record))
+        with archive.open("boxes.npy", "w", force_zip64=True) as member:
+            np.save(member, entry.rows)
+
+
+def fingerprint(video: Path) -> str:
+    """The same for a video, or a folder of images, wherever it is and whatever its name."""
+    files = image_files(video) if video.is_dir() else [video]
+    digest = hashlib.sha256(str([file.stat().st_size for file in files]).encode())
+    for path in files[:1]:
+        with path.open("rb") as file:
+            digest.update(file.read(SAMPLE))
+            file.seek(max(path.stat().st_size - SAMPLE, 0))
+            digest.update(file.read())
+    return digest.hexdigest()
+
+
+def image_files(folder: Path) -> list[Path]:
+    """At any depth, without what is hidden."""
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
+    return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+
+
+def places_of(video: Path, folder: Path) -> tuple[str, ...]:
+    places = [video.resolve().as_posix()]
+    with suppress(ValueError):  # Windows has no way from one drive to another
+        places.append(Path(os.path.relpath(video.resolve(), folder.resolve())).as_posix())
+    return tuple(places)
+
+
+def find_video(folder: Path, record: Record) -> Path:
+    """Where it was, or as far from the folder as it was, or else in the folder or beside it."""
+    folder, name = folder.resolve(), Path(record.places[0]).name
+    for video in (*(folder / place for place in record.places), folder / name, folder.parent / name):
+        if video.exists() and fingerprint(video) == record.fingerprint:
+            return video
+    raise CactusError(
+        f"{folder}: its video {record.places[0]} has gone or changed; put it in that folder, "
+        "or run `cactus harvest` on it where it is now, which keeps the sorting"
+    )

@@ -1,0 +1,1 @@
+"""Labels from a large detector that runs on the workstation."""
