@@ -1,10 +1,8 @@
 """The zip that every kind of bundle is: a manifest with a version and checksums, and the members that it lists."""
 
 import hashlib
-import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +10,12 @@ import msgspec
 
 from cactus_edge.errors import CactusError
 from cactus_edge.manifest import check_version
+from cactus_edge.zips import LARGEST_DOCUMENT, Zip, reading
 
 MANIFEST = "manifest.json"
 LARGEST = 256 << 20
-"""Bytes, unpacked."""
+"""Bytes, packed or unpacked."""
+MOST_MEMBERS = 1000
 TRACKING, GAZE = "tracking", "gaze"
 COMMANDS = {TRACKING: "`cactus track`", GAZE: "`cactus follow`"}
 
@@ -25,23 +25,16 @@ class _Kind(msgspec.Struct):
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > LARGEST:
-                raise CactusError(f"{path}: unpacks to more than {LARGEST >> 20} MB, the limit for a bundle")
-            yield archive
-    except OSError as error:
-        raise CactusError(f"{path}: cannot read the bundle: {error.strerror or error}") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError, msgspec.DecodeError) as error:
-        raise CactusError(
-            f"{path}: is damaged, or is not a bundle: {error.args[0] if error.args else 'cut short'}"
-        ) from error
+def _opened(path: Path) -> Iterator[Zip]:
+    with reading(path, "a bundle"), closing(Zip(path, MOST_MEMBERS)) as archive:
+        if max(sum(archive.sizes.values()), path.stat().st_size) > LARGEST:
+            raise CactusError(f"{path}: holds more than {LARGEST >> 20} MB, the limit for a bundle")
+        yield archive
 
 
 def bundle_kind(path: Path) -> str:
     with _opened(path) as archive:
-        return msgspec.json.decode(archive.read(MANIFEST), type=_Kind).kind
+        return msgspec.json.decode(archive.read(MANIFEST, LARGEST_DOCUMENT), type=_Kind).kind
 
 
 @contextmanager
@@ -53,10 +46,10 @@ def unpacked(
         use = f"give it to {COMMANDS[found]}" if found in COMMANDS else "upgrade cactus-edge"
         raise CactusError(f"{path}: is a {found:.40} bundle, not a {kind} bundle; {use}")
     with _opened(path) as archive:
-        document = archive.read(MANIFEST)
+        document = archive.read(MANIFEST, LARGEST_DOCUMENT)
         check_version(document, version, path)
         manifest: Any = msgspec.json.decode(document, type=form)
-        members = {name: archive.read(name) for name in names}
+        members = {name: archive.read(name, LARGEST) for name in names}
         for name, digest in checksums(members).items():
             if digest != manifest.sha256.get(name):
                 raise ValueError(f"{name} does not match its checksum")

@@ -51,18 +51,22 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly
         except CactusError as error:
-            raise click.ClickException(" ".join(str(error).splitlines())) from error
+            raise click.ClickException(_one_line(str(error))) from error
         except OSError as error:
             cause = error.strerror or str(error)
             raise click.ClickException(f"{error.filename}: {cause}" if error.filename else cause) from error
         except ModuleNotFoundError as error:
             name = ctx.invoked_subcommand or ""
             extra = "" if self.entries[name].module.startswith("cactus_edge.") else "[train]"
-            raise click.ClickException(
-                f'`cactus {name}` needs {error.name}, which is missing: pip install "cactus-edge{extra}"'
-            ) from error
+            advice = f'in a clone of cactus-edge, run pip install ".{extra}"'
+            raise click.ClickException(f"`cactus {name}` needs {error.name}, which is missing; {advice}") from error
         finally:
             logger.removeHandler(printer)
+
+
+def _one_line(message: str) -> str:
+    """A message may quote a file, whose control characters a terminal would obey."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in " ".join(message.splitlines()))
 
 
 def _unavailable(name: str, error: ModuleNotFoundError) -> click.Command:

@@ -21,6 +21,9 @@ CSI_SOURCE = re.compile(r"(rpicam|jetson):(\d)")
 RPICAM_ROW = 128
 """Pixels. rpicam-vid pads its rows, to a length that depends on the board; this suits them all."""
 
+DEEP_KEY = re.compile(rb"""(\.[ \t]*([\w-]+|"([^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*){32}""")
+"""tomllib's time and memory grow as the square of a dotted key's length."""
+
 Text = Annotated[str, Meta(min_length=1, max_length=4096, pattern=r"\A[^\x00]*\Z")]
 Topic = Annotated[str, Meta(max_length=200, pattern=r"\A[^+#$/\x00-\x1f]+(/[^+#/\x00-\x1f]+)*\Z")]
 Port = Annotated[int, Meta(ge=1, le=65535)]
@@ -191,6 +194,8 @@ def read_config(path: Path) -> Config:
         text = file.read(LARGEST_FILE + 1)
     if len(text) > LARGEST_FILE:
         raise CactusError(f"{path}: is larger than {LARGEST_FILE >> 20} MB, the limit for a config")
+    if DEEP_KEY.search(text):
+        raise CactusError(f"{path}: has a key of more than 32 dotted parts")
     try:
         document = tomllib.loads(text.decode("utf-8-sig"))
     except UnicodeDecodeError as error:

@@ -15,6 +15,10 @@ FORMAT_VERSION = 1
 MOST_CLASSES = 32
 
 Pixels = Annotated[float, Meta(ge=3, le=2048)]
+Label = Annotated[str, Meta(max_length=200)]
+Labels = Annotated[tuple[Label, ...], Meta(min_length=1, max_length=MOST_CLASSES)]
+FilterCount = Annotated[int, Meta(ge=8, le=56)]
+FilterSide = Annotated[int, Meta(ge=2, le=18, multiple_of=2)]
 
 
 class Sizing(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -35,11 +39,11 @@ class Sizing(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     format_version: int
-    labels: Annotated[tuple[Annotated[str, Meta(max_length=200)], ...], Meta(min_length=1, max_length=MOST_CLASSES)]
+    labels: Labels
     parameters: Parameters
     sizing: Sizing
-    filter_count: Annotated[int, Meta(ge=8, le=56)]
-    filter_side: Annotated[int, Meta(ge=2, le=18, multiple_of=2)]
+    filter_count: FilterCount
+    filter_side: FilterSide
     origin: dict[str, str | int]
     """How it was trained, for people to read."""
     weights_sha256: str

@@ -8,11 +8,11 @@ from cactus_edge.errors import CactusError
 from cactus_edge.media.recording import Recording
 from cactus_edge.replay import ARITHMETIC, first_difference, network_fingerprint
 
-MOST_FRAMES = 64
+MOST_FRAMES, MOST_PIXELS = 16, 640 * 480
 
 
 def self_test_recording(bundle: Bundle) -> Recording:
-    return Recording(io.BytesIO(bundle.self_test), Path(SELF_TEST), range(1, MOST_FRAMES + 1))
+    return Recording(io.BytesIO(bundle.self_test), Path(SELF_TEST), range(1, MOST_FRAMES + 1), MOST_PIXELS)
 
 
 def run_self_test(bundle: Bundle) -> None:

@@ -1,19 +1,30 @@
 """The float weights that training saves: nothing folded, nothing rounded."""
 
+import io
 import zipfile
+from contextlib import closing
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
+from msgspec import Meta
 
+from cactus_edge.bundle import check_sizes
 from cactus_edge.errors import CactusError
-from cactus_edge.manifest import Sizing, check_version
+from cactus_edge.manifest import FilterCount, FilterSide, Labels, Sizing, check_version
 from cactus_edge.parameters import Parameters
+from cactus_edge.state import SLFNS
+from cactus_edge.zips import LARGEST_DOCUMENT, Unsound, Zip, reading
 
 FORMAT_VERSION = 1
 SUFFIX = ".weights.npz"
 LARGEST_FILE = 1 << 30
+MOST_ARRAYS = 1000
+LARGEST_VALUE = 1e12
+"""The product of three stays finite in float32."""
+
+Stop = Annotated[list[Annotated[int, Meta(ge=0, le=1024)]], Meta(min_length=1)]
 
 
 class Layer(msgspec.Struct):
@@ -23,7 +34,7 @@ class Layer(msgspec.Struct):
     activation: Literal["relu", "logistic", "square", "linear"]
     ceiling: np.ndarray
     """(unit,): the largest activation that the integer form must hold."""
-    taps: list[list[int]] = []
+    taps: list[Stop] = []
     """For a layer that slides over a grid: the places of the grid that it reads at each stop."""
 
 
@@ -32,18 +43,18 @@ class Net(msgspec.Struct):
 
     mean: np.ndarray
     spread: np.ndarray
-    layers: list[Layer]
+    layers: Annotated[list[Layer], Meta(max_length=16)]
 
 
 class Weights(msgspec.Struct):
-    labels: tuple[str, ...]
+    labels: Labels
     parameters: Parameters
     sizing: Sizing
     whitening: np.ndarray
     """(3, 3), from levels to units of the training images' rms. For the paper preset larger, and of any scale."""
     filters: np.ndarray
     """(filter, row, column): the CRBM's, of unit norm."""
-    gain: float
+    gain: Annotated[float, Meta(gt=0, le=1e6)]
     """Levels of a feature map per unit of a filter's response."""
     scnn: Net
     """Class scores in nats, clutter last; then offsets in boxes, and log2 of the sizes' ratios and of the errors."""
@@ -70,18 +81,74 @@ def save_weights(weights: Weights, path: Path) -> None:
 
 
 def load_weights(path: Path) -> Weights:
+    with reading(path, f"the {SUFFIX} file that training saves"), closing(Zip(path, MOST_ARRAYS)) as archive:
+        if sum(archive.sizes.values()) > LARGEST_FILE:
+            raise CactusError(f"{path}: unpacks to more than {LARGEST_FILE >> 20} MB, the limit for weights")
+        unused = set(archive.sizes)
+
+        def fetch(_: Any, name: Any) -> np.ndarray:
+            if f"{name}.npy" not in unused:
+                raise Unsound(f"the array {name!r} is missing, or is used twice")
+            unused.remove(f"{name}.npy")
+            array = _array(archive.read(f"{name}.npy", LARGEST_FILE), "<f4")
+            if not array.size or not -LARGEST_VALUE < array.min() <= array.max() < LARGEST_VALUE:
+                raise Unsound(f"the array {name!r} is empty, or holds a number that is not finite or is too large")
+            return array
+
+        document = _array(archive.read("document.npy", LARGEST_DOCUMENT), "|u1").tobytes()
+        check_version(document, FORMAT_VERSION, path)
+        weights = msgspec.json.decode(document, type=Weights, dec_hook=fetch)
+        _check(weights)
+        return weights
+
+
+def _array(content: bytes, element: str) -> np.ndarray:
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > LARGEST_FILE:
-                raise CactusError(f"{path}: unpacks to more than {LARGEST_FILE >> 20} MB")
+        array = np.lib.format.read_array(io.BytesIO(content))
+    except Exception as error:  # a header is Python, and its parser's errors have no narrower base
+        raise Unsound("an array cannot be read") from error
+    if array.dtype != element:
+        raise Unsound(f"an array is not of {np.dtype(element)}")
+    return array
 
-            def fetch(_: Any, name: str) -> np.ndarray:
-                return np.lib.format.read_array(archive.open(f"{name}.npy"))
 
-            document = fetch(None, "document").tobytes()
-            check_version(document, FORMAT_VERSION, path)
-            return msgspec.json.decode(document, type=Weights, dec_hook=fetch)
-    except OSError as error:
-        raise CactusError(f"{path}: {error.strerror or error}") from error
-    except (zipfile.BadZipFile, KeyError, ValueError, EOFError, MemoryError, msgspec.DecodeError) as error:
-        raise CactusError(f"{path}: is damaged, or is not the {SUFFIX} file that training saves ({error})") from error
+def _check(weights: Weights) -> None:
+    """The exporter and the reference trust that the shapes fit."""
+    paper, filters, whitening = weights.parameters.paper, weights.filters.shape, weights.whitening.shape
+    if len(filters) != 3 or len(whitening) != 2 or filters[1] != filters[2] or whitening[0] != whitening[1]:
+        raise Unsound("the filters or the whitening are not square")
+    side = filters[1] if paper else filters[1] + whitening[0] - 1
+    if whitening[0] % 2 == 0 or whitening[0] > side:
+        raise Unsound("the whitening has no centre, or is larger than the filters")
+    widths = check_sizes(
+        weights.parameters,
+        msgspec.convert(filters[0], FilterCount),
+        msgspec.convert(side, FilterSide),
+        len(weights.labels),
+    )
+    hidden = ["square"] if paper else ["relu"] * max(len(weights.scnn.layers) - 1, 1)
+    if not _fits(weights.scnn, widths.patch, hidden, widths.scores, sliding=not paper):
+        raise Unsound("the S-CNN's layers do not fit each other, the parameters or the labels")
+    slfns = [*((net, widths.traits) for net in weights.trait_slfns), (weights.shape_slfn, widths.shape)]
+    if len(slfns) != SLFNS or not all(
+        _fits(net, width, ["logistic"], widths.verdicts // SLFNS) for net, width in slfns
+    ):
+        raise Unsound("the SLFNs' layers do not fit each other, the parameters or the labels")
+
+
+def _fits(net: Net, inputs: int, hidden: list[str], outputs: int, sliding: bool = False) -> bool:
+    """Whether each layer takes what the one before gives: a number of places, each of some units."""
+    if [layer.activation for layer in net.layers] != [*hidden, "linear"] or net.spread.min() < 1 / LARGEST_VALUE:
+        return False
+    first = net.layers[0]
+    places = max(map(max, first.taps)) + 1 if first.taps else 1
+    units, rest = divmod(inputs, places)
+    for layer in net.layers:
+        stops = np.array(layer.taps or [range(places)])
+        if rest or stops.max() >= places or (layer.taps and not sliding) or layer.bias.ndim != 1:
+            return False
+        if layer.weight.shape != (stops.shape[1] * units, len(layer.bias)) or layer.ceiling.shape != layer.bias.shape:
+            return False
+        places, units = len(stops), len(layer.bias)
+    ends = net.layers[-1].taps == [] and len(net.layers[-2].taps) <= 1 and units == outputs
+    return ends and net.mean.shape == net.spread.shape == first.weight.shape[:1]

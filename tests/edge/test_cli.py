@@ -56,6 +56,7 @@ def test_unknown_command_is_a_usage_error():
     ("error", "status", "stderr"),
     [
         (CactusError("bad\nbundle"), 1, "Error: bad bundle\n"),
+        (CactusError("unknown key \x1b[2Jé"), 1, "Error: unknown key \\x1b[2Jé\n"),
         (PermissionError(errno.EACCES, "Permission denied", "a.mp4"), 1, "Error: a.mp4: Permission denied\n"),
         (OSError(errno.ENOSPC, "No space left"), 1, "Error: No space left\n"),
         (KeyboardInterrupt(), 130, "Interrupted.\n"),
@@ -73,13 +74,12 @@ def test_a_broken_pipe_is_silent(register):
     assert (result.exit_code, result.stderr) == (1, "")
 
 
-@pytest.mark.parametrize(
-    ("package", "install"), [("cactus_training", "cactus-edge[train]"), ("cactus_edge", "cactus-edge")]
-)
+@pytest.mark.parametrize(("package", "install"), [("cactus_training", ".[train]"), ("cactus_edge", ".")])
 def test_a_missing_dependency_says_what_to_install(register, package, install):
     register(raising(ModuleNotFoundError(name="scipy")), package)
     result = CliRunner().invoke(main, "probe")
-    assert result.stderr == f'Error: `cactus probe` needs scipy, which is missing: pip install "{install}"\n'
+    assert result.stderr.startswith("Error: `cactus probe` needs scipy, which is missing; in a clone")
+    assert result.stderr.endswith(f'pip install "{install}"\n')
 
 
 def test_a_command_that_cannot_be_imported_is_listed_and_names_the_extra(register):

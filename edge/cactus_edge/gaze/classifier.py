@@ -8,14 +8,17 @@ import numpy as np
 from msgspec import Meta
 
 from cactus_edge.archive import GAZE, unpacked
+from cactus_edge.gaze.forest_rules import check_forest
 from cactus_edge.gaze.kernels.layout import BOX, Array
 from cactus_edge.gaze.kernels.regions import PROPERTIES, SCRATCH_SHAPE, describe, foveate, gather_patches
 from cactus_edge.kernels.fixed import ONE
+from cactus_edge.manifest import Label
 from cactus_edge.network import open_session
 
 FORMAT_VERSION = 1
 GRAPH, SELF_TEST = "adaboost.onnx", "self-test.float32"
 INPUT, OUTPUT = "properties", "probabilities"
+MOST_PROBES = 4096
 LEAST_AGREEMENT = 0.99
 """Of the graph's opinions with scikit-learn's, in each class."""
 SAME_OPINION = 0.005
@@ -25,7 +28,7 @@ SAME_OPINION = 0.005
 class GazeManifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     kind: Literal["gaze"]
     format_version: int
-    labels: tuple[Annotated[str, Meta(max_length=200)]]
+    labels: tuple[Label]
     foveated: bool
     sharpness: Annotated[float, Meta(gt=0, le=1e6)]
     """Log odds for each unit of the graph's output above one half."""
@@ -56,9 +59,12 @@ class Classifier:
     def __init__(self, path: str | Path) -> None:
         with unpacked(Path(path), GAZE, FORMAT_VERSION, GazeManifest, (GRAPH, SELF_TEST)) as (manifest, members):
             self.manifest: GazeManifest = manifest
+            check_forest(members[GRAPH], len(PROPERTIES))
             self._session = open_session(members[GRAPH])
             self.self_test = np.frombuffer(members[SELF_TEST], "<f4").reshape(-1, len(PROPERTIES) + 1)
             """Rows of properties, each followed by the probability that scikit-learn gave it."""
+            if not 0 < len(self.self_test) <= MOST_PROBES or not np.isfinite(self.self_test).all():
+                raise ValueError(f"its self-test is not 1 to {MOST_PROBES:,} rows of numbers")
             try:
                 agreed = min(self.agreement())
             except Exception as error:  # onnxruntime's errors have no narrower base

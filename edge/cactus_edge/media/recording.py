@@ -3,39 +3,45 @@
 Video decoders differ between processors, so a run is repeated elsewhere from one of these, and not from the video.
 """
 
+import struct
 import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
 import cv2
 import msgspec
 import numpy as np
+from msgspec import Meta
 
 from cactus_edge.errors import CactusError
 from cactus_edge.manifest import check_version
 from cactus_edge.media.frames import ASSUMED_FPS, Frame, starts_too_late
+from cactus_edge.zips import Unsound, Zip, reading
 
 FORMAT_VERSION = 1
 SUFFIX, HEADER = ".rec", "recording.json"
 LARGEST_MEMBER = 256 << 20
 MOST_PIXELS = 1 << 26
+MOST_FRAMES = 1_000_000
+ENTRY_BYTES = 80
+"""The most that a frame adds to the header."""
+PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 
 
 class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The arguments of `Tracker` that its tracks depend on."""
 
-    fps: float | None = None
+    fps: Annotated[float, Meta(ge=0.001, le=100_000)] | None = None
     object_size: float | None = None
     everything: bool = False
     max_objects: int | None = None
 
 
 class Entry(msgspec.Struct, frozen=True, array_like=True):
-    number: int
-    seconds: float
+    number: Annotated[int, Meta(ge=1, le=1 << 53)]
+    seconds: Annotated[float, Meta(ge=-1e12, le=1e12)]
     state: int
     """The tracker's fingerprint after this frame."""
 
@@ -47,7 +53,7 @@ class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     networks: int
     """The fingerprint of the bundle's graphs."""
     options: Options
-    frames: Annotated[list[Entry], msgspec.Meta(min_length=1)]
+    frames: Annotated[list[Entry], Meta(min_length=1)]
 
 
 class RecordingWriter:
@@ -56,6 +62,8 @@ class RecordingWriter:
         self._entries: list[Entry] = []
 
     def write(self, frame: Frame, state: int) -> None:
+        if len(self._entries) == MOST_FRAMES:
+            raise CactusError(f"a recording holds at most {MOST_FRAMES:,} frames; choose fewer with --frames")
         self._archive.writestr(zipfile.ZipInfo(f"{frame.number}.png"), cv2.imencode(".png", frame.image)[1].tobytes())
         self._entries.append(Entry(frame.number, frame.seconds, state))
 
@@ -68,18 +76,24 @@ class RecordingWriter:
 class Recording:
     """A source of frames, like a video."""
 
-    def __init__(self, file: Path | BinaryIO, name: Path, frames: range = range(1, 1 << 62)) -> None:
+    def __init__(
+        self, file: Path | BinaryIO, name: Path, frames: range = range(1, 1 << 62), most_pixels: int = MOST_PIXELS
+    ) -> None:
         self._name = name
-        with self._reading():
-            self._archive = zipfile.ZipFile(file)
-            document = self._member(HEADER)
+        with reading(name, "a recording"):
+            self._archive = Zip(file, MOST_FRAMES)
+            document = self._archive.read(HEADER, 4096 + ENTRY_BYTES * len(self._archive.sizes))
             check_version(document, FORMAT_VERSION, name)
             self.header = msgspec.json.decode(document, type=Header)
-        self.entries = [entry for entry in self.header.frames if entry.number in frames]
-        if not self.entries:
-            raise starts_too_late(name, frames, self.header.frames[-1].number)
-        height, width = self._image(self.entries[0]).shape[:2]
-        self.size, self.fps = (width, height), self.header.options.fps or ASSUMED_FPS
+            if any(a.number >= b.number or a.seconds > b.seconds for a, b in pairwise(self.header.frames)):
+                raise Unsound("its frames are not in order")
+            self.entries = [entry for entry in self.header.frames if entry.number in frames]
+            if not self.entries:
+                raise starts_too_late(name, frames, self.header.frames[-1].number)
+            self.size = width, height = self._png(self.entries[0])[1]
+            if not 0 < width * height <= most_pixels:
+                raise Unsound(f"its frames are {width}x{height}, and the limit is {most_pixels:,} pixels")
+        self.fps = self.header.options.fps or ASSUMED_FPS
         self.count: int | None = len(self.entries)
 
     def __iter__(self) -> Iterator[Frame]:
@@ -88,23 +102,22 @@ class Recording:
     def close(self) -> None:
         self._archive.close()
 
-    def _member(self, name: str) -> bytes:
-        if self._archive.getinfo(name).file_size > LARGEST_MEMBER:
-            raise ValueError(f"{name} is larger than {LARGEST_MEMBER >> 20} MB")
-        return self._archive.read(name)
+    def _png(self, entry: Entry) -> tuple[bytes, tuple[int, int]]:
+        """With its size. OpenCV would decode any format, and any chunk: compressed text, or an animation."""
+        png = self._archive.read(f"{entry.number}.png", LARGEST_MEMBER)
+        at = len(PNG_START) + 17
+        for _ in range(1 + len(png) // 1024):  # libpng fills 8 kB chunks
+            if png[at + 4 : at + 8] != b"IDAT":
+                break
+            at += 12 + int.from_bytes(png[at : at + 4])
+        if not png.startswith(PNG_START) or png[at : at + 8] != b"\0\0\0\0IEND":
+            raise Unsound(f"frame {entry.number} is not a plain PNG picture")
+        return png, struct.unpack_from(">II", png, len(PNG_START))
 
     def _image(self, entry: Entry) -> np.ndarray:
-        with self._reading():
-            png = self._member(f"{entry.number}.png")
-            sound = png[12:16] == b"IHDR" and int.from_bytes(png[16:20]) * int.from_bytes(png[20:24]) <= MOST_PIXELS
-            image = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_ANYCOLOR) if sound else None
+        with reading(self._name, "a recording"):
+            png, size = self._png(entry)
+            image = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_ANYCOLOR) if size == self.size else None
             if image is None:
-                raise ValueError(f"frame {entry.number} is not a PNG picture of at most {MOST_PIXELS:,} pixels")
+                raise Unsound(f"frame {entry.number} is not a picture of {self.size[0]}x{self.size[1]}")
             return image
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        try:
-            yield
-        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError) as error:
-            raise CactusError(f"{self._name}: is damaged, or is not a recording: {error}") from error
