@@ -93,17 +93,12 @@ def follow(
     """
     import cv2
 
-    from cactus_edge.media.pipeline import track_source
-    from cactus_edge.media.sources import open_source
-    from cactus_edge.media.track_files import track_format
-    from cactus_edge.media.video import video_codec
+    from cactus_edge.media.pipeline import check_formats, track_source
+    from cactus_edge.media.sources import open_source, source_files
     from cactus_edge.progress import say
 
-    check_outputs([*outputs, video], inputs=[source, bundle])
-    for output in outputs:
-        track_format(output)
-    if video:
-        video_codec(video)
+    check_outputs([*outputs, video], inputs=[*source_files(source), bundle])
+    check_formats(outputs, video)
     cv2.setNumThreads(1)
     first = frames.start if frames else 1
     with open_source(source, frames, fps) as opened:

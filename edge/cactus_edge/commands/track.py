@@ -3,6 +3,7 @@
 import re
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -18,11 +19,13 @@ from cactus_edge.commands.options import (
     video_option,
 )
 from cactus_edge.errors import CactusError
-from cactus_edge.files import check_outputs
+
+if TYPE_CHECKING:
+    from cactus_edge.batch.ledger import Format
 
 
 @click.command()
-@click.argument("source", type=PATH)
+@click.argument("sources", metavar="SOURCE...", type=PATH, nargs=-1, required=True)
 @bundle_option
 @outputs_option
 @video_option
@@ -46,8 +49,18 @@ from cactus_edge.files import check_outputs
     metavar="N",
     help="Declare a closed arena of N objects: no more ids than that are ever given.",
 )
+@click.option(
+    "--format",
+    "formats",
+    type=click.Choice(["csv", "txt", "jsonl", "mp4", "events"]),
+    multiple=True,
+    help="With -o DIR: what to write for each video, csv by default. May be repeated.",
+)
+@click.option(
+    "--jobs", type=click.IntRange(1, 60), metavar="N", help="With -o DIR: videos at a time, one a core by default."
+)
 def track(
-    source: Path,
+    sources: tuple[Path, ...],
     bundle: Path | None,
     outputs: tuple[Path, ...],
     video: Path | None,
@@ -61,68 +74,50 @@ def track(
     object_size: float | None,
     everything: bool,
     max_objects: int | None,
+    formats: tuple["Format", ...],
+    jobs: int | None,
 ) -> None:
-    """Track the objects in a video, a folder of images or a recording.
+    """Track the objects in videos, folders of images or recordings.
 
     With none of -o, --video and --events, the tracks go to stdout as CSV.
+
+    With -o DIR it takes many sources, and folders of videos. It writes a file for each and summary.csv, and the same
+    command again tracks only what is new or unfinished.
 
     \b
     Examples:
       cactus track yard.mp4 --bundle site.cactus -o tracks.csv --video out.mp4
       cactus track street.mp4 --config site.toml --events events.jsonl
+      cactus track cards -o results
     """
-    import cv2
-
-    from cactus_edge.config import Config, read_config
-    from cactus_edge.counting.footage import count_footage
-    from cactus_edge.media.pipeline import track_source
-    from cactus_edge.media.recording import SUFFIX, Recording
-    from cactus_edge.media.sources import open_source
-    from cactus_edge.media.track_files import track_format
-    from cactus_edge.media.video import video_codec
-
-    # Every mistake in the arguments is refused before the tracker loads, which is the slow part of a start.
-    if re.match(r"\w\w+:[/\\]", str(source)) and not source.exists():  # not quoted, since it may hold a password
-        raise CactusError("the source is a URL, not a file; `cactus run` tracks streams")
+    if any(re.match(r"\w\w+:[/\\]", str(source)) and not source.exists() for source in sources):
+        raise CactusError("the source is a URL, not a file; `cactus run` tracks streams")  # it may hold a password
     if camera and not config_path:
         raise click.UsageError("--camera chooses among the cameras of a --config")
+    folder = next((output for output in outputs if output.is_dir() or not output.suffix), None)
+    if folder and (len(outputs) > 1 or video or events or record):
+        raise click.UsageError(f"with the folder {folder} as the output, --format chooses what is written in it")
+    if not folder and (len(sources) > 1 or formats or jobs):
+        raise click.UsageError("several sources, --format and --jobs need -o DIR: a folder, or a new name with no dot")
+
+    from cactus_edge.config import Config, read_config
+    from cactus_edge.job import Outputs, Settings, track_file
+
     config = read_config(config_path) if config_path else Config()
     camera = config.choose_camera(camera)
-    for settings in (each for each in config.cameras if each.name == camera):
-        bundle = bundle or (Path(settings.bundle) if settings.bundle else None)
-        object_size = object_size or settings.object_size
-    if (video or record) and config.privacy:
+    for chosen in (each for each in config.cameras if each.name == camera):
+        bundle = bundle or (Path(chosen.bundle) if chosen.bundle else None)
+        object_size = object_size or chosen.object_size
+    if (video or record or "mp4" in formats) and config.privacy:
         raise CactusError(f"{config_path} sets privacy = true, so no video may be written")
-    check_outputs([*outputs, video, events, record], inputs=[source, bundle, config_path])
-    if record and record.suffix.lower() != SUFFIX:
-        raise CactusError(f"cannot write {record}: a recording's name must end in {SUFFIX}")
-    if events and events.suffix.lower() != ".jsonl":
-        raise CactusError(f"cannot write {events}: the events' name must end in .jsonl")
-    for output in outputs:
-        track_format(output)
-    if video:
-        video_codec(video)
-    cv2.setNumThreads(threads)
-    with open_source(source, frames, fps) as opened:
-        from cactus_edge.replay import record_to_file
-        from cactus_edge.tracker import Tracker
+    settings = Settings(bundle, config_path, config, camera, frames, fps, threads, object_size, everything, max_objects)
+    if folder:
+        from cactus_edge.batch.run import Batch
 
-        if isinstance(opened, Recording):  # it is tracked as it was, unless the options say otherwise
-            was = opened.header.options
-            object_size, max_objects = object_size or was.object_size, max_objects or was.max_objects
-            everything = everything or was.everything
-        tracker = Tracker(
-            bundle,
-            fps=opened.fps,
-            threads=threads,
-            object_size=object_size,
-            everything=everything,
-            max_objects=max_objects,
-        )
-        counting = count_footage(config, camera, tracker, events) if config_path or events else None
-        stream = None if outputs or video or events else sys.stdout.buffer
-        summary = track_source(
-            opened, tracker, outputs, video, stream, counting, record_to_file(tracker, record) if record else None
-        )
+        counted: tuple[Format, ...] = ("events",) if config_path else ()
+        Batch(sources, folder, (formats or ("csv",)) + counted, settings).run(jobs)
+        return
+    stream = None if outputs or video or events else sys.stdout.buffer
+    summary = track_file(sources[0], settings, Outputs(outputs, video, events, record, stream))
     sys.stdout.flush()
     click.echo(summary, err=True)

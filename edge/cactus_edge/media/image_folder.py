@@ -4,6 +4,7 @@ import configparser
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from cactus_edge.errors import CactusError
 from cactus_edge.media.depth import EightBits
 from cactus_edge.media.frames import EndedEarly, Frame, assume_fps, count_within, starts_too_late
+from cactus_edge.media.video_file import is_video
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
@@ -24,6 +26,8 @@ class ImageFolder:
     def __init__(self, path: Path, frames: range, fps: float | None) -> None:
         folder, stated_fps = _read_seqinfo(path)
         self._files = sorted(filter(_is_image, folder.iterdir()), key=_natural_order)
+        if not self._files and any(map(is_video, folder.iterdir())):
+            raise CactusError(f"{folder} holds videos, not images; name one, or track all with `cactus track -o DIR`")
         if not self._files:
             raise CactusError(f"{folder} holds no images; name a video file or a folder of images")
         if frames.start > len(self._files):
@@ -42,6 +46,18 @@ class ImageFolder:
             if (width, height) != self.size:
                 raise EndedEarly(f"{file} is {width}x{height}, but the first image is {self.size[0]}x{self.size[1]}")
             yield Frame(number, (number - 1) / self.fps, self._eight_bits(image))
+
+
+def folder_files(path: Path) -> list[Path]:
+    """All that `ImageFolder` may read."""
+    folder = path
+    with suppress(CactusError):  # opening it will say what is wrong
+        folder = _read_seqinfo(path)[0]
+    return [*_seqinfo_files(path), *sorted(filter(_is_image, folder.iterdir()))]
+
+
+def _seqinfo_files(path: Path) -> list[Path]:
+    return [file for folder in (path, path.resolve().parent) if (file := folder / "seqinfo.ini").is_file()]
 
 
 def _is_image(file: Path) -> bool:
@@ -66,10 +82,7 @@ def _decode(file: Path) -> NDArray[Any]:
 
 def _read_seqinfo(path: Path) -> tuple[Path, float | None]:
     """The images' folder and their rate, where `path` is a MOTChallenge sequence or its folder of images."""
-    for sequence in path, path.resolve().parent:
-        file = sequence / "seqinfo.ini"
-        if not file.is_file():
-            continue
+    for file in _seqinfo_files(path):
         info = configparser.ConfigParser(interpolation=None)
         try:
             info.read(file, encoding="utf-8-sig")

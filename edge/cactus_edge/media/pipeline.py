@@ -1,6 +1,5 @@
 """The loop from a source, through a tracker, to track files and an annotated video."""
 
-import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -8,11 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
+from cactus_edge.interrupts import deferred_interrupt
 from cactus_edge.media.annotate import annotate
 from cactus_edge.media.background import read_ahead, write_behind
 from cactus_edge.media.frames import EndedEarly, Frame, Image, Source
-from cactus_edge.media.track_files import CSV, TrackWriter, open_track_file
-from cactus_edge.media.video import VideoWriter
+from cactus_edge.media.track_files import CSV, TrackWriter, open_track_file, track_format
+from cactus_edge.media.video import VideoWriter, video_codec
 from cactus_edge.progress import progress, say
 from cactus_edge.tracks import Tracks
 
@@ -33,9 +33,17 @@ class Summary:
 
     def __str__(self) -> str:
         return (
-            f"Tracked {_counted(self.objects, 'object')} in {_counted(self.frames, 'frame')}, "
+            f"Tracked {counted(self.objects, 'object')} in {counted(self.frames, 'frame')}, "
             f"in {self.seconds:.1f} s ({self.frames / self.seconds:.0f} frames a second)."
         )
+
+
+def check_formats(outputs: Sequence[Path], video: Path | None) -> None:
+    """Refuse a name whose suffix is not of a format that can be written."""
+    for output in outputs:
+        track_format(output)
+    if video:
+        video_codec(video)
 
 
 def track_source(
@@ -46,11 +54,13 @@ def track_source(
     csv_stream: BinaryIO | None = None,
     counting: AbstractContextManager[Callable[[Frame, Tracks], Tracks]] | None = None,
     recording: AbstractContextManager[Callable[[Frame], None]] | None = None,
+    watch: Callable[[Frame, Tracks], None] | None = None,
 ) -> Summary:
     """Track every frame, showing progress. Call it from the main thread.
 
     `counting` gives a function that sees each frame's tracks first, and returns those that are to be written.
     `recording` gives one that sees each frame once it is tracked.
+    `watch` sees each frame that has been written. With it, progress and Ctrl-C are the caller's business.
 
     After Ctrl-C, or a source that breaks off, the outputs are finished with the frames so far, and then
     `KeyboardInterrupt` or `EndedEarly` is raised. Any other error leaves no output.
@@ -59,7 +69,7 @@ def track_source(
     count, last, ids = 0, 0, set()
     stop: BaseException | None = None
     with ExitStack() as stack:
-        interrupted = stack.enter_context(_deferred_interrupt())
+        interrupted = (lambda: False) if watch else stack.enter_context(deferred_interrupt())
         observe = stack.enter_context(counting) if counting else lambda frame, tracks: tracks
         keep = stack.enter_context(recording) if recording else None
         writers = [stack.enter_context(open_track_file(path, tracker.labels)) for path in outputs]
@@ -67,7 +77,7 @@ def track_source(
             writers.append(TrackWriter(csv_stream, CSV, tracker.labels))
         draw = stack.enter_context(_annotated_video(video, source, tracker.labels)) if video else None
         frames = stack.enter_context(read_ahead(source))
-        if not (csv_stream and csv_stream.isatty()):  # rows on the terminal would tear the bar
+        if not watch and not (csv_stream and csv_stream.isatty()):  # rows on the terminal would tear the bar
             frames = stack.enter_context(progress(frames, "Tracking", source.count))
         try:
             for frame in frames:
@@ -78,6 +88,8 @@ def track_source(
                     keep(frame)
                 if draw:
                     draw(frame, tracks)
+                if watch:
+                    watch(frame, tracks)
                 count, last = count + 1, frame.number
                 ids.update(tracks.tracker_id.tolist())
                 if interrupted():
@@ -103,22 +115,5 @@ def _annotated_video(path: Path, source: Source, labels: Sequence[str]) -> Itera
         yield draw
 
 
-@contextmanager
-def _deferred_interrupt() -> Iterator[Callable[[], bool]]:
-    """Only note the first Ctrl-C, so that all outputs end on one frame. A second acts at once."""
-    noted = False
-
-    def note(*_: object) -> None:
-        nonlocal noted
-        noted = True
-        signal.signal(signal.SIGINT, usual)
-
-    usual = signal.signal(signal.SIGINT, note)
-    try:
-        yield lambda: noted
-    finally:
-        signal.signal(signal.SIGINT, usual)
-
-
-def _counted(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from cactus_edge.errors import CactusError
 from cactus_edge.media.frames import Frame, Source
-from cactus_edge.media.image_folder import ImageFolder
+from cactus_edge.media.image_folder import ImageFolder, folder_files
 from cactus_edge.media.recording import SUFFIX, Recording
 from cactus_edge.media.video_file import VideoFile
 
-__all__ = ["Frame", "Source", "open_source"]
+__all__ = ["Frame", "Source", "open_source", "source_files"]
 
 
 @contextmanager
@@ -37,3 +37,8 @@ def open_source(path: str | Path, frames: range | None = None, fps: float | None
             yield video
     else:
         raise CactusError(f"{path}: no such video file or folder of images")
+
+
+def source_files(path: Path) -> list[Path]:
+    """The files that a source is read from."""
+    return folder_files(path) if path.is_dir() else [path]

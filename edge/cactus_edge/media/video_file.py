@@ -15,11 +15,17 @@ from cactus_edge.media.frames import EndedEarly, Frame, assume_fps, count_within
 
 log = logging.getLogger(__name__)
 
+SUFFIXES = set(".3gp .asf .avi .flv .h264 .h265 .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv".split())
+"""By which videos are found in a folder. A file that is named is tried whatever its suffix."""
 LONGEST_DAMAGE = 1000  # undecodable frames in a row that are taken for the end of the file
 LENGTH_TOLERANCE = 0.5  # seconds: some containers state the length of the sound, which can outlast the picture
 HIGHEST_FPS = 10_000  # above this, a stated rate is the container's clock
 _GREY_16 = int.from_bytes(b"Y1\x00\x10", "little")
 _TEXT = int.from_bytes(b"ansi", "little")  # FFmpeg plays a .txt file as a film of a terminal
+
+
+def is_video(file: Path) -> bool:
+    return file.suffix.lower() in SUFFIXES and not file.name.startswith(".")
 
 
 def _open_capture(path: Path, *settings: int) -> cv2.VideoCapture:

@@ -1,0 +1,1 @@
+"""Many videos into one folder: `cactus track SOURCE... -o DIR`."""
