@@ -75,6 +75,7 @@ class Batch:
         idle: list[Worker] = []
         shares: dict[Worker, float] = {}
         with progress(None, "Tracking", len(self._waiting), "video") as bar:
+            bar.miniters = 0  # one long video shows its progress too
             try:
                 while (self._waiting or busy) and not interrupted():
                     while self._waiting and len(busy) < jobs:

@@ -23,7 +23,7 @@ def annotate(image: Image, tracks: Tracks, labels: Sequence[str]) -> Image:
     thickness = round(2 * scale)
     boxes = np.rint(tracks.xyxy).astype(int).tolist()
     ids = tracks.tracker_id.tolist()
-    colours = [_colour(track_id) for track_id in ids]
+    colours = [colour_of(track_id) for track_id in ids]
     for box, colour, seen in zip(boxes, colours, tracks.seen, strict=True):
         if seen:
             cv2.rectangle(canvas, box[:2], box[2:], colour, thickness)
@@ -34,7 +34,7 @@ def annotate(image: Image, tracks: Tracks, labels: Sequence[str]) -> Image:
     return canvas
 
 
-def _colour(track_id: int) -> Colour:
+def colour_of(track_id: int) -> Colour:
     """Light enough for black text."""
     return tuple(round(255 * part) for part in colorsys.hsv_to_rgb(track_id * _GOLDEN_RATIO % 1, 0.65, 1))
 

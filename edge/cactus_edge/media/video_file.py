@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from cactus_edge.errors import CactusError
 from cactus_edge.media.buffers import BufferPool
+from cactus_edge.media.containers import is_cut
 from cactus_edge.media.depth import EightBits
 from cactus_edge.media.frames import EndedEarly, Frame, assume_fps, count_within, starts_too_late
 
@@ -21,6 +22,10 @@ LONGEST_DAMAGE = 1000  # undecodable frames in a row that are taken for the end 
 LENGTH_TOLERANCE = 0.5  # seconds: some containers state the length of the sound, which can outlast the picture
 HIGHEST_FPS = 10_000  # above this, a stated rate is the container's clock
 _GREY_16 = int.from_bytes(b"Y1\x00\x10", "little")
+_OTHER_DEEP_GREYS = {
+    int.from_bytes(b"Y1\x00%c" % bits, order) for bits in range(9, 17) for order in ("little", "big")
+} - {_GREY_16}
+"""OpenCV gives these only as 8 bits."""
 _TEXT = int.from_bytes(b"ansi", "little")  # FFmpeg plays a .txt file as a film of a terminal
 
 
@@ -61,7 +66,9 @@ class VideoFile:
         self._path, self._frames, self._fixed_rate = path, frames, fps is not None
         self._capture = capture = _open_capture(path)
         capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-        if capture.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT) == _GREY_16:
+        if (pixels := capture.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT)) in _OTHER_DEEP_GREYS:
+            log.warning("only the top 8 bits of %s are read; save faint thermal video as gray16le", path)
+        elif pixels == _GREY_16:
             capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)  # FFmpeg would keep the high byte, where thermal video is flat
         stated_fps = capture.get(cv2.CAP_PROP_FPS)
         self._stated_length = max(0, int(capture.get(cv2.CAP_PROP_FRAME_COUNT)))
@@ -70,7 +77,8 @@ class VideoFile:
         self._period = 1 / stated_fps if 0 < stated_fps <= HIGHEST_FPS else 0.0
         if capture.get(cv2.CAP_PROP_FOURCC) == _TEXT or not self._grab():
             self.close()
-            raise CactusError(f"{path} cannot be decoded: it is damaged, or not a video")
+            cause = "it is cut short" if is_cut(path, frames_missing=True) else "it is damaged, or not a video"
+            raise CactusError(f"{path} cannot be decoded: {cause}")
         self.fps = fps or (stated_fps if self._period else assume_fps(path))
         self._period = self._period or 1 / self.fps
         first = self._retrieve()
@@ -115,11 +123,14 @@ class VideoFile:
     def _check_complete(self) -> None:
         """Compare with the header by time as well as by count, which is only a guess when the rate varies."""
         path, stated = self._path, self._stated_length
+        if is_cut(path, self._decoded < stated):
+            raise EndedEarly(f"{path} ends early: the file is cut short, after {self._decoded} frames")
         if self._decoded < stated:
             missing_seconds = (stated - 1) * self._period - self._seconds
             # A video trimmed without re-encoding holds all the frames that it counts, and hides some.
             if missing_seconds > LENGTH_TOLERANCE and not holds_frames(path, stated):
                 raise EndedEarly(f"{path} ends early, after {self._decoded} of its {stated} frames")
-            log.warning("%s gave only %d of the %d frames that its header counts", path, self._decoded, stated)
+            causes = "it is damaged" if self._number > self._decoded else "it is trimmed, of variable rate or damaged"
+            log.warning("%s gave %d of the %d frames that its header counts: %s", path, self._decoded, stated, causes)
         if self._number < self._frames.start:
             raise starts_too_late(path, self._frames, self._number)

@@ -108,8 +108,9 @@ def test_mistakes_are_refused_before_the_tracker_loads(tracker, arguments, cause
     assert (tracker.arguments, files()) == (None, ["yard.avi"])
 
 
-def test_ctrl_c_finishes_every_output_on_one_frame(tracker):
-    tracker.on_third_frame = lambda: signal.raise_signal(signal.SIGINT)
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_finishes_every_output_on_one_frame(tracker, stop):
+    tracker.on_third_frame = lambda: signal.raise_signal(stop)
     handler = signal.getsignal(signal.SIGINT)
     result = track(f"yard.avi {EVERY_OUTPUT}")
     assert (result.exit_code, result.stderr) == (130, "The output stops at frame 3.\nInterrupted.\n")

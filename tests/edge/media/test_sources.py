@@ -1,4 +1,5 @@
 import struct
+import subprocess
 import sys
 
 import cv2
@@ -102,9 +103,55 @@ def test_a_video_cut_short_is_reported(tmp_path):
     video = make_video(tmp_path / "cut.avi")
     data = video.read_bytes()
     video.write_bytes(data[: (data.index(b"movi") + data.index(b"idx1")) // 2])
-    with pytest.raises(EndedEarly, match="of its 20 frames"):
+    with pytest.raises(EndedEarly, match="cut short"):
         read(video)
     assert len(read(video, range(1, 4))) == 3
+
+
+@pytest.fixture
+def recode(video, needs):
+    def recode(name, options):
+        subprocess.run(
+            [needs("ffmpeg"), "-v", "error", "-i", video, *options.split(), video.with_name(name)], check=True
+        )
+        return video.with_name(name)
+
+    return recode
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.mp4", "-c copy -movflags faststart"),
+        ("a.mov", "-c copy"),
+        ("a.mp4", "-c copy -movflags frag_keyframe+empty_moov"),
+        ("a.mkv", "-c copy"),
+        ("a.ts", "-c:v libx264"),
+        ("a.m2ts", "-c:v libx264"),
+    ],
+)
+def test_a_cut_is_noticed_however_little_is_lost(recode, name, options):
+    path = recode(name, options)
+    data = path.read_bytes()
+    path.write_bytes(data + b"a maker's trailer")
+    assert len(read(path)) == LENGTH
+    path.write_bytes(data[: (data.rindex(b"mfra") if b"mfra" in data else len(data)) - 20])
+    with pytest.raises(CactusError, match="cut short"):
+        read(path)
+
+
+def test_a_change_of_size_keeps_the_first(recode):
+    path = recode("a.ts", "-c:v libx264")
+    path.write_bytes(path.read_bytes() + recode("b.ts", "-c:v libx264 -s 160x90").read_bytes())
+    frames = read(path)
+    assert [shown(frame) for frame in frames] == 2 * list(range(1, 21))
+    assert {frame.image.shape for frame in frames} == {(48, 64, 3)}
+    assert np.diff([frame.seconds for frame in frames]) == pytest.approx(0.1)
+
+
+def test_deep_grey_that_cannot_be_stretched_is_announced(recode, caplog):
+    assert len(read(recode("a.mkv", "-c:v ffv1 -pix_fmt gray12le"))) == LENGTH
+    assert "top 8 bits" in caplog.text
 
 
 def test_damage_in_the_middle_is_reported_and_skipped(video, caplog):
