@@ -45,7 +45,9 @@ def harvest(
 
     cv2.setNumThreads(1)
     sorting = harvest_videos(videos, output, Settings(bundle, frames, fps, object_size))
-    click.echo(f"Pictures: {len(sorting.unsorted)} in {output / UNSORTED}, and {len(sorting.classes)} sorted.", err=True)
+    click.echo(
+        f"Pictures: {len(sorting.unsorted)} in {output / UNSORTED}, and {len(sorting.classes)} sorted.", err=True
+    )
     if sorting.unsorted:
         advice = f"Move them into folders named for their classes, such as {output / 'person'}, or {output / CLUTTER}."
         click.echo(f"{advice} Then give {output} to `cactus train`.", err=True)

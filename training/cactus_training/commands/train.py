@@ -5,13 +5,21 @@ from pathlib import Path
 
 import click
 
-from cactus_edge.commands.options import frames_option, seed_option
+from cactus_edge.commands.options import PATH, frames_option, labels_option, seed_option
 from cactus_edge.files import check_outputs
 
 
 @click.command()
-@click.argument("clips", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False))
+@click.argument("clips", nargs=-1, required=True, type=PATH)
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The bundle to write.")
+@labels_option
+@click.option("--teacher", type=PATH, metavar="MODEL.onnx", help="Let a detector from Ultralytics label the videos.")
+@click.option(
+    "--classes",
+    metavar="LIST",
+    help="The teacher's classes to learn: person,car=car+truck,cyclist=person/bicycle merges trucks with cars, and "
+    "makes a person on a bicycle one object. By default, people, cars and cyclists, or else all.",
+)
 @frames_option
 @seed_option
 @click.option(
@@ -21,22 +29,49 @@ from cactus_edge.files import check_outputs
     show_default=True,
     help="paper has the published sizes and equations. It is for study: far slower, larger and less accurate.",
 )
-def train(clips: tuple[Path, ...], output: Path, frames: range | None, seed: int, preset: str) -> None:
-    """Learn a bundle from labelled clips.
+def train(
+    clips: tuple[Path, ...],
+    output: Path,
+    labels: Path | None,
+    teacher: Path | None,
+    classes: str | None,
+    frames: range | None,
+    seed: int,
+    preset: str,
+) -> None:
+    """Learn a bundle from clips, a harvest or a teacher.
 
-    A clip is a folder with a video, gt.txt and labels.txt; a folder of such folders stands for them all. The float
-    weights are saved beside the bundle, as NAME.weights.npz.
+    A clip is a folder with a video, gt.txt and labels.txt; a folder of such folders stands for them all. A harvest is
+    a folder from `cactus harvest`, once you have sorted it. With --labels or --teacher, give videos. The float weights
+    are saved beside the bundle, as NAME.weights.npz.
 
     \b
-    Example:
+    Examples:
       cactus train clips/yard --frames 1-400 -o site.cactus
+      cactus train yard.mp4 --labels yard.xml -o site.cactus
+      cactus train yard.mp4 --teacher yolo11x.onnx --classes person,dog -o site.cactus
     """
+    if classes is not None and not teacher:
+        raise click.UsageError("--classes chooses among the classes of a --teacher")
+    if labels and teacher:
+        raise click.UsageError("give either --labels or --teacher")
+
     from cactus_training.clips import load_clips
+    from cactus_training.harvest.index import is_harvest
+    from cactus_training.harvest.labelling import load_harvest
+    from cactus_training.teacher.teaching import teach
     from cactus_training.train import train_bundle, train_paper_bundle, weights_path
 
     start = time.perf_counter()
-    loaded = load_clips(clips)
-    check_outputs([output, weights_path(output)], inputs=[file for clip in loaded for file in clip.files])
+    outputs = output, weights_path(output)
+    check_outputs(outputs, inputs=[*clips, labels, teacher])
+    if teacher:
+        loaded = teach(clips, teacher, classes, frames)
+    elif labels:
+        loaded = load_clips(clips, labels)
+    else:
+        loaded = [clip for path in clips for clip in (load_harvest(path) if is_harvest(path) else load_clips([path]))]
+    check_outputs(outputs, inputs=[file for clip in loaded for file in clip.files])
     weights = (train_paper_bundle if preset == "paper" else train_bundle)(loaded, output, frames, seed)
     click.echo(
         f"Learned {', '.join(weights.labels)} from {weights.origin['frames']} frames in "

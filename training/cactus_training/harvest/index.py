@@ -40,6 +40,8 @@ class Record(msgspec.Struct, frozen=True):
     """Of the video: in full, and from the harvest's folder."""
     fingerprint: str
     fps: float
+    fps_given: bool
+    """Whether that rate is the user's, and replaces the video's own."""
     spans: tuple[tuple[int, int], ...]
     """The first and last frame of each run that has been harvested."""
     settings: str

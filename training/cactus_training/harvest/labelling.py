@@ -16,7 +16,7 @@ from cactus_training.harvest.sorting import CLUTTER, UNSORTED, Sorting, read_sor
 from cactus_training.labels import UNNAMED, Boxes
 from cactus_training.trails import as_boxes
 
-CVAT_FOLDER = "cvat"
+CVAT_FOLDER, LABELLER = "cvat", "cactus harvest"
 AROUND = 5.0
 """Seconds before and after a sorted track that count as labelled: enough for the background to settle."""
 
@@ -44,7 +44,8 @@ def load_harvest(folder: Path) -> list[Clip]:
         if classes := sorted_ids(record, sorting):
             entry, video = read_entry(folder, name), find_video(folder, record)
             files, labelled = (video, *entry_files(folder)), _labelled_frames(entry, list(classes))
-            clips.append(Clip(name, video, *_boxes(entry.rows, classes, labels), files, labelled, "cactus harvest"))
+            fps = record.fps if record.fps_given else None
+            clips.append(Clip(name, video, *_boxes(entry.rows, classes, labels), files, labelled, LABELLER, fps))
     return clips
 
 

@@ -31,7 +31,8 @@ def key_of(picture: bytes) -> str:
 def read_sorting(folder: Path, keys: Collection[str]) -> Sorting:
     """A picture is known by its bytes, whatever it has been renamed; or by its name, if a viewer has saved it again."""
     sorting, strangers = Sorting({}, {}), []
-    spellings, places = {CLUTTER: CLUTTER}, {}
+    spellings = {CLUTTER: CLUTTER}
+    places: dict[str, Path] = {}
     for path in image_files(folder):
         names = key_of(path.read_bytes()), *re.findall(f"[0-9a-f]{{{KEY_DIGITS}}}", path.stem.lower())[::-1]
         key, name = next((key for key in names if key in keys), None), _class_of(path.relative_to(folder))

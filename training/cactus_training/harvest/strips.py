@@ -33,7 +33,7 @@ class Crops:
         return [self._kept[int((at + 0.5) * len(self._kept) / count)] for at in range(count)]
 
 
-def _cut(image: Image, xyxy: Array) -> tuple[Image, Array]:
+def _cut(image: Image, xyxy: Array) -> tuple[Array, Array]:
     left, top, right, bottom = xyxy.tolist()
     margin = MARGIN * max(right - left, bottom - top) + 2
     x, y = (int(min(max(edge - margin, 0), side - 1)) for edge, side in ((left, image.shape[1]), (top, image.shape[0])))

@@ -72,7 +72,9 @@ class Detector:
             inner = outer = np.array(self._fixed or (self._side, self._side))
         corner = (outer - inner) // 2
         found = self._decode(self._run(image, inner, outer, corner))
-        xyxy = (found.xyxy * np.tile(outer if self._detr else (1, 1), 2) - np.tile(corner, 2)) * np.tile(size / inner, 2)
+        xyxy = (found.xyxy * np.tile(outer if self._detr else (1, 1), 2) - np.tile(corner, 2)) * np.tile(
+            size / inner, 2
+        )
         xyxy = xyxy.clip(0, np.tile(size, 2))
         return found._replace(xyxy=xyxy).select((xyxy[:, 2:] - xyxy[:, :2] >= 1).all(1))
 
@@ -115,4 +117,6 @@ class Detector:
         return Detections(boxes if ranked and not self._detr else cornered(boxes), scores[kept], classes[kept])
 
     def _strange(self, shape: tuple[int, ...]) -> CactusError:
-        return CactusError(f"{self.path}: its output, of shape {shape}, is not boxes and scores as Ultralytics has them")
+        return CactusError(
+            f"{self.path}: its output, of shape {shape}, is not boxes and scores as Ultralytics has them"
+        )
