@@ -56,7 +56,7 @@ class Parameters(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """While nothing stirs, frames that come sooner than this are passed over."""
 
     # Where.
-    longest_gap: Positive = 6.0
+    longest_gap: Annotated[float, Meta(ge=1, le=64)] = 6.0
     """Frames. Prediction scales with the time between frames up to this."""
     velocity_cell: Annotated[float, Meta(ge=0.05, le=1)] = 0.33
     """Position cells a frame that one cell of the velocity PMF stands for, at 10 frames a second or fewer.
