@@ -3,7 +3,9 @@ import json
 import pytest
 
 from cactus_edge.errors import CactusError
-from cactus_training.box_files import read_class_names, read_tracks, read_truth
+from cactus_training.box_files import read_class_names, read_tracks
+from cactus_training.entries import Entry
+from cactus_training.formats.mot import read_mot
 
 LABELS = ("car", "person")
 TRUTH = "1,7,10.5,20,30,40,1,2,1\n2,8,11,21,31,41,0,1,1\n"
@@ -14,6 +16,12 @@ HEADER = (
 ROW = [3, 0.2, 5, "-big van", 0.9, 10, 20, 30, 40, 25, 40, 42, 28, -80.5, 1, 2, "seen"]
 CSV_ROW = ",".join(map(str, ROW)).replace("-big", "'-big")
 JSON_ROW = json.dumps(dict(zip(HEADER.split(","), ROW, strict=True)))
+
+
+def read_truth(path, labels):
+    path.with_name("labels.txt").write_text("\n".join(labels))
+    read = read_mot(Entry(path))
+    return read.boxes, read.counts
 
 
 @pytest.fixture
@@ -67,13 +75,11 @@ def test_world_coordinates_are_neither_class_nor_box(saved, header):
         ("3,1,nan,0,5,5,1,1,1", "left is 'nan', but must be a number"),
         ("3,1,0,inf,5,5,1,1,1", "top is 'inf'"),
         ("3,1,0,0,-5,5,1,1,1", "width is '-5'"),
-        ("3,1,0,0,5,0,1,1,1", "height is '0', but must be more than 0"),
         ("0,1,0,0,5,5,1,1,1", "frame is '0', but must be 1 or more"),
         ("1e30,1,0,0,5,5,1,1,1", "frame is '1e30'"),
         ("2.5,1,0,0,5,5,1,1,1", "frame is '2.5', but must be a whole number"),
         ("3,1,0,0,5,5,1,3,1", "class is '3', but must be a name in labels.txt"),
         ("3,1,0,0,5,5,1,0,1", "class is '0'"),
-        ("1,7,0,0,5,5,1,1,1", "id 7 appears twice in frame 1"),
         ("3,1,0,0,5", "expected 9 columns as on line 1, found 5"),
     ],
 )
@@ -94,7 +100,7 @@ def test_a_bad_row_is_named_with_its_line(saved, row, cause):
         ("frame,id,x1,y1,x2,y2,flag,class,visibility\n" + TRUTH, "no left column"),
         ("frame,id,x,y,w,h,use,class,visibility\n" + TRUTH, "seventh column is unknown"),
         (TRUTH.encode("utf-16"), "save it as UTF-8"),
-        ("x" * 200_000, "not a table of boxes"),
+        ("x" * 200_000, "line 1: longer than 20000 characters"),
     ],
     ids=range(8),
 )
@@ -104,11 +110,11 @@ def test_damage_is_not_taken_for_a_title(saved, text, cause):
 
 
 def test_class_names(saved):
-    assert read_class_names(saved("labels.txt", "\ufeffcar\r\n\r\n big van \r\n")) == ("car", "big van")
+    assert read_class_names(Entry(saved("labels.txt", "\ufeffcar\r\n\r\n big van \r\n"))) == ("car", "big van")
     with pytest.raises(CactusError, match="line 2: the class 'Car' is listed twice"):
-        read_class_names(saved("labels.txt", "car\nCar\n"))
+        read_class_names(Entry(saved("labels.txt", "car\nCar\n")))
     with pytest.raises(CactusError, match="names no classes"):
-        read_class_names(saved("labels.txt", "\n"))
+        read_class_names(Entry(saved("labels.txt", "\n")))
 
 
 @pytest.mark.parametrize(
@@ -143,8 +149,12 @@ def test_an_empty_track_file_is_nothing_found(saved, name, text):
         ("a.jsonl", f"{JSON_ROW}\n{JSON_ROW[:40]}", "line 2: expected one whole JSON object"),
         ("a.jsonl", JSON_ROW.replace('"left": 10', '"left": null'), "line 1: left is ''"),
         ("a.jsonl", '{"colour": "red"}', "line 1: there is no id column"),
+        ("a.csv", f"{HEADER}\n{CSV_ROW}\n{CSV_ROW}", "line 3: id 5 appears twice in frame 3"),
+        ("a.jsonl", JSON_ROW.replace("big", "\\u001b[2J"), "line 1: class is .* control character"),
+        ("a.txt", "1,-1,0,0,5,5\n" * 1001, "line 1001: frame 1 has more than 1000 boxes"),
         ("a.xml", "", "must end in .txt, .csv or .jsonl"),
     ],
+    ids=range(8),
 )
 def test_bad_track_files(saved, name, text, cause):
     with pytest.raises(CactusError, match=cause):

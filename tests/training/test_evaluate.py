@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from cactus_edge.cli import main
 from cactus_edge.errors import CactusError
 from cactus_training.commands.evaluate import evaluate
 
@@ -65,3 +66,42 @@ def test_a_clip_needs_its_track_file():
 def test_bad_input_is_named(arguments, cause):
     with pytest.raises(CactusError, match=cause):
         run(arguments)
+
+
+def test_frames_with_no_labels_are_not_scored():
+    Path("sparse.txt").write_text("1,-1,0,0,10,10\n21,-1,0,0,10,10\n")
+    Path("tracks.txt").write_text("".join(f"{frame},1,0,0,10,10\n" for frame in range(1, 31)))
+    scores = json.loads(run("sparse.txt tracks.txt --json").output)
+    assert (scores["NMOTDA"], scores["MOTA"], scores["clips"][0]["labelled_frames"]) == (1, None, 2)
+    assert "sparse is partly labelled. Labelled frames scored: 1." in run("sparse.txt tracks.txt --frames 2-").output
+
+
+def test_an_ignored_region_excuses_only_unmatched_boxes_within_it():
+    Path("gate/gt.txt").write_text("1,1,0,0,10,10,1,1,1\n1,2,0,0,100,100,0,1,1\n")
+    Path("tracks.txt").write_text("1,1,0,0,10,10\n1,2,50,50,10,10\n1,3,96,50,10,10\n")
+    scores = json.loads(run("gate tracks.txt --json").output)
+    assert (scores["misses"], scores["false_positives"]) == (0, 1)
+
+
+def test_motchallenge_excuses_its_distractors_but_not_its_occluders():
+    Path("MOT17-02/gt").mkdir(parents=True)
+    Path("MOT17-02/gt/gt.txt").write_text("1,1,0,0,10,10,1,1,1\n1,2,20,0,10,10,0,7,1\n1,3,40,0,10,10,0,9,1\n")
+    Path("tracks.txt").write_text("1,1,0,0,10,10\n1,2,20,0,10,10\n1,3,40,0,10,10\n")
+    assert json.loads(run("MOT17-02 tracks.txt --json").output)["false_positives"] == 1
+
+
+def test_two_bundles_score_as_their_track_files_do(street_video, street_bundle):
+    clip, frames = str(street_video.parent), ["--frames", "20-60"]
+    both = ["--bundle", "built-in", "--bundle", str(street_bundle), *frames]
+    built_in, trained = json.loads(run([clip, *both, "--json"]).stdout)["bundles"]
+    tracking = ["track", str(street_video), "--bundle", str(street_bundle), "--frames", "1-60", "-o", "street.csv"]
+    assert CliRunner().invoke(main, tracking).exit_code == 0
+    paired = [str(street_video), "street.csv", "--labels", f"{clip}/gt.txt", *frames, "--json"]
+    from_file = json.loads(run(paired).stdout)
+    assert trained["NMOTDA"] == from_file["NMOTDA"] > 0
+    assert trained["classes"].keys() == from_file["classes"].keys()
+    assert (built_in["bundle"], built_in["classes"]) == ("built-in", {})
+    heading, nmotda, *_ = run([clip, *both]).stdout.splitlines()
+    assert heading.split()[1:] == ["built-in", str(street_bundle), "change"]
+    before, after = built_in["NMOTDA"], trained["NMOTDA"]
+    assert nmotda.split() == ["NMOTDA", f"{before:.3f}", f"{after:.3f}", f"{after - before:+.3f}"]

@@ -1,4 +1,4 @@
-"""A labelled clip: a folder that holds the footage, gt.txt and labels.txt."""
+"""A labelled clip: footage, and its labels in any format."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,10 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cactus_edge.errors import CactusError
-from cactus_training.box_files import read_class_names, read_truth
-from cactus_training.labels import Boxes
+from cactus_edge.media.image_folder import SUFFIXES as IMAGE_SUFFIXES
+from cactus_training.entries import Entry
+from cactus_training.formats.extent import Extent
+from cactus_training.formats.mot import SequenceInfo
+from cactus_training.formats.reading import labels_in, read_labels
+from cactus_training.labels import Boxes, Labels
 
-IMAGE_FOLDERS = ("video", "images", "frames", "img1")
+IMAGE_FOLDERS = ("video", "images", "frames", "img1", "obj_train_data", "jpegimages")
+VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +29,7 @@ class Clip:
     ignored: Boxes
     """Places that are neither object nor clutter. Their ids and classes mean nothing."""
     files: tuple[Path, ...]
-    """All that its folder holds."""
+    """The inputs that no output may replace."""
     labelled: NDArray[np.int64] | None = None
     """The frames in which every object has a box, in order; None for all. Nothing is known of the others."""
     labeller: str | None = None
@@ -32,80 +37,90 @@ class Clip:
     fps: float | None = None
     """The rate that seqinfo.ini gives a folder of images."""
 
+    @property
+    def labels(self) -> Labels:
+        return Labels(self.truth, self.ignored, self.labelled)
 
-def load_clip(path: Path | str) -> Clip:
-    """Read a clip's labels and find its footage."""
-    folder = Path(path)
-    if folder.is_file():
-        raise CactusError(f"{folder}: is a file; give the clip's folder, which holds the video and gt.txt")
-    truth, ignored = load_labels(folder)
-    return Clip(clip_name(folder), _find_video(folder), truth, ignored, tuple(_entries(folder).values()))
+
+def load_clip(path: Path | str, labels: Path | None = None) -> Clip:
+    """Read a clip's folder; or with `labels`, pair them with a video, a folder of images or a clip's footage."""
+    path = Path(path)
+    if not path.exists():
+        raise CactusError(f"{path}: no such file or folder")
+    if labels is None and not path.is_dir():
+        raise CactusError(f"{path}: is a file; give the clip's folder, or a video and its --labels")
+    video = _find_footage(Entry(path)) if path.is_dir() else path
+    if video is None:
+        raise CactusError(f"{path}: has no footage; add a video, or a folder named images")
+    read, fps = read_labels(labels or path, Extent.of(video))
+    roots = [Entry(root) for root in (path, labels, path / "gt") if root]
+    files = [
+        video,
+        *(entry.path for root in roots for entry in (root, *root.children().values()) if entry.path.exists()),
+    ]
+    return Clip(clip_name(path), video, *read[:2], tuple(files), read.labelled, fps=fps if video.is_dir() else None)
 
 
 def load_clips(paths: Iterable[Path], labels: Path | None = None) -> list[Clip]:
-    """A folder that is no clip itself, but holds clips, stands for them all. With `labels`, the path is footage."""
-    if labels is not None:
-        video, *others = paths
-        if others:
-            raise CactusError(f"{labels} can label only one video; make a clip's folder for each")
-        return [Clip(clip_name(video), video, *load_labels(labels), (video, labels))]
-    clips = []
-    for path in paths:
-        inner = (
-            []
-            if not path.is_dir() or _has_truth(path)
-            else [entry for entry in _entries(path).values() if entry.is_dir() and _has_truth(entry)]
-        )
-        clips += [load_clip(folder) for folder in inner or [path]]
-    return clips
+    """A folder that is no clip itself, but holds clips, stands for them all. `labels` go with one video."""
+    if labels is None:
+        return [load_clip(folder) for path in paths for folder in _clips_within(Entry(path)) or [path]]
+    video, *others = paths
+    if others:
+        raise CactusError(f"{labels} can label only one video; make a clip's folder for each")
+    return [load_clip(video, labels)]
 
 
-def load_labels(path: Path | str) -> tuple[Boxes, Boxes]:
-    """The boxes that count and those that are ignored, from a clip's folder or its gt.txt. Needs no footage."""
+def load_labels(path: Path | str, last_frame: int = 0) -> Labels:
+    """From a label file or a clip's folder. Needs no footage, but checks the labels against any that the folder has.
+
+    `last_frame` is one that the footage is known to reach. It stands in for the length where nothing gives that.
+    """
     path = Path(path)
-    truth_file = path if path.is_file() else _find_truth(path)
-    if truth_file.suffix.lower() not in (".txt", ".csv"):
-        raise CactusError(f"{path}: not a label file; give the clip's folder or its gt.txt")
-    beside = _entries(truth_file.parent)
-    labels = read_class_names(beside["labels.txt"]) if "labels.txt" in beside else None
-    boxes, counts = read_truth(truth_file, labels)
-    return boxes.select(counts), boxes.select(~counts)
+    video = _find_footage(Entry(path))
+    return read_labels(path, Extent.of(video) if video else None, last_frame)[0]
 
 
 def clip_name(path: Path) -> str:
-    """The nearest name in a path that says more than "gt"."""
+    """The nearest name in a path that says more than "gt" or "video"."""
     path = path.resolve()
-    name = path.stem if path.is_file() else path.name
-    return clip_name(path.parent) if name.lower() == "gt" else name
+    name = Path(path.name.removesuffix(".gz")).stem if path.is_file() else path.name
+    return clip_name(path.parent) if name.lower() in ("gt", "annotations", "labels", *IMAGE_FOLDERS) else name
 
 
-def _has_truth(folder: Path) -> bool:
-    return bool({"gt.txt", "gt"} & _entries(folder).keys())
+def _clips_within(folder: Entry) -> list[Path]:
+    if any(entry.name == "gt.txt" for entry in labels_in(folder)):
+        return []
+    inner = [entry for name, entry in folder.children().items() if name not in IMAGE_FOLDERS and labels_in(entry)]
+    return [entry.path for entry in inner] if any(map(_find_footage, inner)) else []
 
 
-def _find_truth(folder: Path) -> Path:
-    entries = _entries(folder)
-    if "gt.txt" in entries:
-        return entries["gt.txt"]
-    if "gt" in entries and entries["gt"].is_dir():
-        return _find_truth(entries["gt"])
-    raise CactusError(f"{folder}: has no gt.txt")
+def _find_footage(folder: Entry) -> Path | None:
+    inside = folder.children()
+    stated = SequenceInfo(inside.get("seqinfo.ini")).text("imDir").lower()
+    found = (
+        [entry for entry in inside.values() if entry.path.stem.lower() == "video" and _is_video(entry, named=True)]
+        or (_image_folders(inside[stated]) if stated in inside else [])
+        or [images for name in IMAGE_FOLDERS if name in inside for images in _image_folders(inside[name])]
+        or [entry for entry in inside.values() if _is_video(entry, named=False)]
+        or [folder] * (_count_images(folder) > 1)
+    )
+    if len(found) > 1:
+        first, second = (entry.path.relative_to(folder.path) for entry in found[:2])
+        raise CactusError(f"{folder.path}: has both {first} and {second}; give the one that is labelled, with --labels")
+    return found[0].path if found else None
 
 
-def _find_video(folder: Path) -> Path:
-    entries = _entries(folder)
-    videos = [entry for entry in entries.values() if entry.stem.lower() == "video" and entry.is_file()]
-    videos = videos or [entries[name] for name in IMAGE_FOLDERS if name in entries and entries[name].is_dir()]
-    if not videos:
-        raise CactusError(f"{folder}: has no footage; add video.mp4 (or any video.*), or a folder named images")
-    if len(videos) > 1:
-        raise CactusError(f"{folder}: has both {videos[0].name} and {videos[1].name}; keep the one that gt.txt labels")
-    return videos[0]
+def _is_video(file: Entry, named: bool) -> bool:
+    """A file that is named video may be of any kind but the labels'."""
+    others = (".txt", ".csv", ".xml", ".json", ".jsonl", ".gz", ".zip", ".cactus", ".npz")
+    return (not file.name.endswith(others) if named else file.name.endswith(VIDEO_SUFFIXES)) and not file.is_folder
 
 
-def _entries(folder: Path) -> dict[str, Path]:
-    """A folder's contents by lower-case name, so that a clip made on Windows reads the same on Linux."""
-    try:
-        return {entry.name.lower(): entry for entry in sorted(folder.iterdir())}
-    except OSError as error:
-        raise CactusError(f"{folder}: {error.strerror}") from error
+def _image_folders(folder: Entry) -> list[Entry]:
+    """Itself, or those one level down, as in images/train."""
+    return [folder] if _count_images(folder) else list(filter(_count_images, folder.children().values()))
+
+
+def _count_images(folder: Entry) -> int:
+    return sum(name.endswith(tuple(IMAGE_SUFFIXES)) for name in folder.children())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,11 @@ from cactus_edge.tracks import Tracks
 NO_ID = -1
 UNNAMED = ("object",)
 """The labels of boxes whose file names no classes."""
+MOT_CLASSES = (
+    *("pedestrian", "person on vehicle", "car", "bicycle", "motorbike", "non-motorised vehicle", "static person"),
+    *("distractor", "occluder", "occluder on the ground", "occluder full", "reflection", "crowd"),
+)
+"""Of MOT16, MOT17 and MOT20, whose benchmarks score only the first."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -64,5 +69,15 @@ class Boxes:
 
     def named(self, name: str) -> Self:
         """The boxes of one class, whatever its letter case."""
-        wanted = [index for index, label in enumerate(self.labels) if label.casefold() == name.casefold()]
-        return self.select(np.isin(self.class_id, wanted))
+        return self.select(self.is_named(name))
+
+    def is_named(self, name: str) -> NDArray[np.bool_]:
+        return np.array([label.casefold() == name.casefold() for label in self.labels], np.bool_)[self.class_id]
+
+
+class Labels(NamedTuple):
+    """What is known of one clip's objects. The fields are as in `Clip`."""
+
+    truth: Boxes
+    ignored: Boxes
+    labelled: NDArray[np.int64] | None

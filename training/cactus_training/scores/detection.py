@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from cactus_training.labels import Boxes
 from cactus_training.scores.matching import match
 from cactus_training.scores.overlap import Overlaps
 
@@ -21,11 +20,11 @@ class DetectionCounts:
     matches: int
 
 
-def count_detections(truth: Boxes, found: Boxes, overlaps: Overlaps) -> DetectionCounts:
-    """Match as many boxes as possible in each frame."""
+def count_detections(truth: int, found: int, overlaps: Overlaps) -> DetectionCounts:
+    """Of so many true and found boxes, match as many as possible in each frame."""
     close = overlaps.at_least(MIN_IOU)
     matches = match(close.truth, close.found, np.ones(len(close.iou)), close.step)
-    return DetectionCounts(len(truth), len(found), int(matches.sum()))
+    return DetectionCounts(truth, found, int(matches.sum()))
 
 
 def detection_scores(clips: Sequence[DetectionCounts]) -> dict[str, Any]:

@@ -1,15 +1,21 @@
 """Intersection over union (Eqn. 27) of true and found boxes that share a frame."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cactus_edge.errors import CactusError
+from cactus_training.formats.turning import upright_bounds
 from cactus_training.labels import Boxes
 
 ROUNDING = 1e-9
 """An overlap that equals a threshold on paper must reach it in floating point."""
+MOST_OVERLAPS = 20_000_000
+"""In one clip. Each takes about 100 bytes while it is scored."""
+BATCH = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,23 +30,31 @@ class Overlaps:
     """A row of the found boxes."""
     iou: NDArray[np.float64]
 
-    def at_least(self, threshold: float) -> Self:
-        keep = self.iou >= threshold - ROUNDING
+    def select(self, keep: NDArray[np.bool_]) -> Self:
         return type(self)(self.step[keep], self.truth[keep], self.found[keep], self.iou[keep])
+
+    def at_least(self, threshold: float) -> Self:
+        return self.select(self.iou >= threshold - ROUNDING)
 
 
 def find_overlaps(truth: Boxes, found: Boxes, *, oriented: bool = False) -> Overlaps:
     """Compare upright boxes or, with `oriented`, the oriented boxes of whichever side has them."""
     measure = oriented_iou if oriented else upright_iou
     true_shapes, found_shapes = (_rectangles(boxes) if oriented else boxes.xyxy for boxes in (truth, found))
-    frames = np.intersect1d(truth.frame, found.frame)
-    no_rows = np.empty(0, np.intp)
-    parts = [(no_rows, no_rows, no_rows, np.empty(0))]
-    for step, (rows, columns) in enumerate(zip(_rows_in(truth, frames), _rows_in(found, frames), strict=True)):
-        iou = measure(true_shapes[rows, None], found_shapes[None, columns])
-        row, column = np.nonzero(iou > ROUNDING)
-        parts.append((np.full(len(row), step), rows[row], columns[column], iou[row, column]))
-    return Overlaps(*map(np.concatenate, zip(*parts, strict=True)))
+    true_bounds, found_bounds = (_bounds(shapes) if oriented else shapes for shapes in (true_shapes, found_shapes))
+    no_rows, total = np.empty(0, np.intp), 0
+    parts = [(no_rows, no_rows, np.empty(0))]
+    for rows, columns in _pairs(truth.frame, found.frame):
+        for axis in 0, 1:
+            near = true_bounds[rows, axis] < found_bounds[columns, axis + 2]
+            near &= found_bounds[columns, axis] < true_bounds[rows, axis + 2]
+            rows, columns = rows[near], columns[near]
+        if (total := total + len(rows)) > MOST_OVERLAPS:
+            raise CactusError(f"more than {MOST_OVERLAPS} pairs of boxes overlap, the limit; score fewer --frames")
+        iou = measure(true_shapes[rows], found_shapes[columns])
+        parts.append((rows[iou > ROUNDING], columns[iou > ROUNDING], iou[iou > ROUNDING]))
+    rows, columns, iou = map(np.concatenate, zip(*parts, strict=True))
+    return Overlaps(np.searchsorted(np.intersect1d(truth.frame, found.frame), truth.frame[rows]), rows, columns, iou)
 
 
 def upright_iou(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -79,10 +93,18 @@ def _rectangles(boxes: Boxes) -> NDArray[np.float64]:
     return np.column_stack([(near + far) / 2, far - near, np.zeros(len(boxes))])
 
 
-def _rows_in(boxes: Boxes, frames: NDArray[np.int64]) -> list[NDArray[np.intp]]:
-    order = np.argsort(boxes.frame, kind="stable")
-    starts, stops = np.searchsorted(boxes.frame[order], [frames, frames + 1])
-    return [order[start:stop] for start, stop in zip(starts, stops, strict=True)]
+def _bounds(rectangles: NDArray[np.float64]) -> NDArray[np.float64]:
+    return upright_bounds(rectangles[:, :2], rectangles[:, 2:4], rectangles[:, 4])
+
+
+def _pairs(first: NDArray[np.int64], second: NDArray[np.int64]) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    """The rows of every pair that shares a frame, in order of frame, about BATCH at a time."""
+    rows, columns = np.argsort(first, kind="stable"), np.argsort(second, kind="stable")
+    starts, stops = np.searchsorted(second[columns], [first[rows], first[rows] + 1])
+    cuts = np.flatnonzero(np.diff((stops - starts).cumsum() // BATCH)) + 1
+    for row, start, stop in zip(*(np.split(each, cuts) for each in (rows, starts, stops)), strict=True):
+        counts = stop - start
+        yield row.repeat(counts), columns[np.arange(counts.sum()) + (stop - counts.cumsum()).repeat(counts)]
 
 
 def _area(sides: NDArray[np.float64]) -> NDArray[np.float64]:

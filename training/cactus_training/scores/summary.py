@@ -4,10 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from cactus_training.labels import UNNAMED, Boxes
+import numpy as np
+from numpy.typing import NDArray
+
+from cactus_training.labels import UNNAMED, Boxes, Labels
 from cactus_training.scores.detection import DetectionCounts, count_detections, detection_scores
 from cactus_training.scores.identity import IdentityCounts, count_identities, identity_scores
-from cactus_training.scores.overlap import find_overlaps
+from cactus_training.scores.overlap import Overlaps, find_overlaps
+from cactus_training.scores.selection import count_labelled, scorable
 
 _Detections = tuple[DetectionCounts, DetectionCounts | None]
 """On upright boxes, and on oriented boxes where the tracks have them."""
@@ -27,8 +31,8 @@ def score(truth: Boxes, found: Boxes) -> dict[str, Any]:
     at IoU 0.5; HOTA is the mean over its thresholds. A score that lacks true boxes, or ids that it needs, is None.
     """
     overlaps = find_overlaps(truth, found)
-    detections, identities = count_detections(truth, found, overlaps), count_identities(truth, found, overlaps)
-    return detection_scores([detections]) | identity_scores([identities])
+    detections = count_detections(len(truth), len(found), overlaps)
+    return detection_scores([detections]) | identity_scores([count_identities(truth, found, overlaps)])
 
 
 def score_clips(clips: Sequence[tuple[str, Boxes, Boxes]]) -> dict[str, Any]:
@@ -36,10 +40,10 @@ def score_clips(clips: Sequence[tuple[str, Boxes, Boxes]]) -> dict[str, Any]:
 
     Adds WNMOTDA, oriented_NMOTDA and "classes" to what `score` gives. "classes" is empty unless all boxes are named.
     """
-    labels = [boxes.labels for _, truth, found in clips for boxes in (truth, found)]
+    sides = [truth for _, truth, _ in clips] + [found for _, _, found in clips]
     spellings: dict[str, str] = {}
-    if UNNAMED not in labels:
-        for name in (name for names in labels[::2] + labels[1::2] for name in names):
+    if all(boxes.labels != UNNAMED for boxes in sides):
+        for name in (boxes.labels[index] for boxes in sides for index in np.unique(boxes.class_id)):
             spellings.setdefault(name.casefold(), name)
     counts = [_count(truth, found, list(spellings.values())) for _, truth, found in clips]
     together = _summarise(counts)
@@ -47,17 +51,31 @@ def score_clips(clips: Sequence[tuple[str, Boxes, Boxes]]) -> dict[str, Any]:
     return {"WNMOTDA": together["NMOTDA"]} | together | {"clips": apart}
 
 
+def score_labelled(clips: Sequence[tuple[str, Labels, Boxes]], frames: range | None = None) -> dict[str, Any]:
+    """`score_clips` in the labelled frames, without the found boxes that ignored ones excuse.
+
+    Each clip also gives "labelled_frames": how many were scored, or None if all were.
+    """
+    scores = score_clips([(name, *scorable(labels, found, frames)) for name, labels, found in clips])
+    for row, (_, labels, _) in zip(scores["clips"], clips, strict=True):
+        row["labelled_frames"] = count_labelled(labels, frames)
+    return scores
+
+
 def _count(truth: Boxes, found: Boxes, names: Sequence[str]) -> _Counts:
-    identities = count_identities(truth, found, find_overlaps(truth, found))
-    classes = {name: _count_detections(truth.named(name), found.named(name)) for name in names}
-    return _Counts(_count_detections(truth, found), identities, classes)
+    upright = find_overlaps(truth, found)
+    oriented = None if found.oriented is None else find_overlaps(truth, found, oriented=True)
 
+    def detections(true_rows: NDArray[np.bool_], found_rows: NDArray[np.bool_]) -> _Detections:
+        def count(overlaps: Overlaps) -> DetectionCounts:
+            among = overlaps.select(true_rows[overlaps.truth] & found_rows[overlaps.found])
+            return count_detections(int(true_rows.sum()), int(found_rows.sum()), among)
 
-def _count_detections(truth: Boxes, found: Boxes) -> _Detections:
-    upright = count_detections(truth, found, find_overlaps(truth, found))
-    if found.oriented is None:
-        return upright, None
-    return upright, count_detections(truth, found, find_overlaps(truth, found, oriented=True))
+        return count(upright), None if oriented is None else count(oriented)
+
+    classes = {name: detections(truth.is_named(name), found.is_named(name)) for name in names}
+    everything = detections(np.ones(len(truth), np.bool_), np.ones(len(found), np.bool_))
+    return _Counts(everything, count_identities(truth, found, upright), classes)
 
 
 def _summarise(clips: Sequence[_Counts]) -> dict[str, Any]:
