@@ -62,7 +62,7 @@ def main(footage: Path) -> None:
     with ProcessPoolExecutor() as pool:
         reels = list(progress(pool.map(generated_reel, range(SCENES)), "Drawing", SCENES, "scene"))
         reels += pool.map(filmed_reel, load_clips([footage]))
-    weights = learn(reels, UNNAMED, SIZING, PARAMETERS, 0, EFFORT)
+    weights = learn(reels, UNNAMED, SIZING, PARAMETERS, 0, EFFORT).weights
     weights.origin["footage"] = "generated scenes, and Svanstrom, Alonso-Fernandez and Englund's thermal video (CC0)"
     save(weights, BUILT_IN, BUILT_IN_WEIGHTS)
 

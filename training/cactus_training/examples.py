@@ -35,6 +35,7 @@ class Examples(NamedTuple):
     beliefs: Array
     corrections: Array
     """(n, 4): offsets in boxes, and log2 of the sizes' ratios. They mean nothing where the belief is 0."""
+    held: Array
 
 
 Table = TypeVar("Table", Examples, States)
@@ -111,6 +112,7 @@ def label_questions(state: State, still: Still, parameters: Parameters) -> tuple
         classes[best][usable],
         beliefs[usable].astype(np.float32),
         corrections[usable].astype(np.float32),
+        np.full(usable.sum(), still.held),
     ), usable
 
 
@@ -170,6 +172,8 @@ def jittered_examples(model: Model, take: Take, per_frame: float, rough: float) 
         rows["travelled"][: len(known)] = ONE * still.travelled[known]
         engine.see(still.canvas, still.microseconds - last)
         last = still.microseconds
+        if not still.labelled:
+            continue
 
         facts["awake"] = 0
         engine.ask()
@@ -189,8 +193,11 @@ def jittered_examples(model: Model, take: Take, per_frame: float, rough: float) 
     return join(parts)
 
 
-def tracked_examples(model: Model, take: Take, share: float) -> Examples:
-    """What the tracker itself asks: every question that it gets wrong, and a share of the rest."""
+def tracked_examples(model: Model, take: Take, share: float) -> tuple[Examples, States]:
+    """What the tracker itself asks: every question that it gets wrong, and a share of the rest.
+
+    Also gives its states in the frames that are not held out.
+    """
     rng, last = np.random.default_rng(take.seed + 1), 0
 
     class Watched(Stages):
@@ -203,29 +210,34 @@ def tracked_examples(model: Model, take: Take, share: float) -> Examples:
             parts.append(Examples(*(column[kept] for column in right)))
 
     engine, nothing = new_engine(model, take, Watched), np.empty((0, 4), np.float32)
-    parts = [Examples(engine.state.questions.patches[:0], np.empty(0, int), nothing[:, 0], nothing)]
+    parts = [Examples(engine.state.questions.patches[:0], np.empty(0, int), nothing[:, 0], nothing, nothing[:, 0] > 0)]
+    states = []
     for still in take:
         engine.step(still.canvas, still.microseconds - last)
         last = still.microseconds
-    return join(parts)
+        states.append(_label_states(engine, still, not still.held))
+    return join(parts), join(states)
 
 
 def tracked_states(model: Model, take: Take) -> States:
-    """Each awake SEF's inputs to the ensemble, with the class of the object that Munkres' algorithm matches it to."""
     engine, parts, last = new_engine(model, take), [], 0
-    _, _, _, sefs, _, questions = engine.state
     for still in take:
         engine.step(still.canvas, still.microseconds - last)
-        last, awake = still.microseconds, engine.facts["awake"]
-        rows = sefs.rows[sefs.awake[:awake]]
-        near = overlaps(boxes_of(rows), steadied(engine.state, still))
-        matched, objects = linear_sum_assignment(
-            (near + (rows["id"] > 0)[:, None]) * (near > CLUTTER_BELOW), maximize=True
-        )
-        classes, close = np.full(awake, len(model.labels)), near[matched, objects] > CLUTTER_BELOW
-        classes[matched[close]] = still.classes[objects[close]]
-        # A SEF that has part of a box to itself may be on one of several objects that the labels lump together.
-        inside = covers(boxes_of(rows), steadied(engine.state, still)).max(1, initial=0) > 0.5
-        known = (classes != IGNORED) & ~((classes == len(model.labels)) & inside & (rows["covered"] < ONE // 3))
-        parts.append(States(questions.traits[:awake][known], questions.shapes[:awake][known], classes[known]))
+        last = still.microseconds
+        parts.append(_label_states(engine, still))
     return join(parts)
+
+
+def _label_states(engine: Engine, still: Still, wanted: bool = True) -> States:
+    """Each awake SEF's inputs to the ensemble, with the class of the object that Munkres' algorithm matches it to."""
+    _, _, _, sefs, _, questions = engine.state
+    awake, clutter = engine.facts["awake"] * wanted, engine.facts["classes"]
+    rows, truth = sefs.rows[sefs.awake[:awake]], steadied(engine.state, still)
+    near = overlaps(boxes_of(rows), truth)
+    matched, objects = linear_sum_assignment((near + (rows["id"] > 0)[:, None]) * (near > CLUTTER_BELOW), maximize=True)
+    classes, close = np.full(awake, clutter), near[matched, objects] > CLUTTER_BELOW
+    classes[matched[close]] = still.classes[objects[close]]
+    # A SEF that has part of a box to itself may be on one of several objects that the labels lump together.
+    inside = covers(boxes_of(rows), truth).max(1, initial=0) > 0.5
+    known = (classes != IGNORED) & ~((classes == clutter) & inside & (rows["covered"] < ONE // 3))
+    return States(questions.traits[:awake][known], questions.shapes[:awake][known], classes[known])

@@ -14,7 +14,7 @@ EXTRA_IDS = 1 << 40
 
 class Extras:
     def __init__(self, reel: Reel, rng: np.random.Generator) -> None:
-        self.stills, self.rng = reel.stills, rng
+        self.stills, self.rng = [still for still in reel.stills if not still.held] or reel.stills, rng
         self.empty, self.known = reel.empty_scene
         self.start = int(rng.integers(len(self.stills)))
         height, width = self.empty.shape[:2]
@@ -62,10 +62,9 @@ class Extras:
             seen = np.abs(blend.astype(int) - under).sum(2).max() > PLAIN
             added.append((at, donor.classes[at] if seen else IGNORED))
         rows, classes = np.array(added, int).reshape(-1, 2).T
-        return Still(
-            Canvas(luma, chroma),
-            still.microseconds,
-            np.r_[still.boxes, donor.boxes[rows] + (*self.shift, 0, 0)],
-            np.r_[still.classes, classes],
-            np.r_[still.ids, np.where(donor.ids[rows] < 0, -1, donor.ids[rows] + EXTRA_IDS)],
+        return still._replace(
+            canvas=Canvas(luma, chroma),
+            boxes=np.r_[still.boxes, donor.boxes[rows] + (*self.shift, 0, 0)],
+            classes=np.r_[still.classes, classes],
+            ids=np.r_[still.ids, donor.ids[rows] + EXTRA_IDS],
         )

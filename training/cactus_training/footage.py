@@ -1,6 +1,8 @@
 """Labelled footage at the working scale, in memory."""
 
-from collections.abc import Iterable
+import math
+import sys
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -20,6 +22,8 @@ IGNORED = -1
 """The class of a place that is neither object nor clutter."""
 LONGEST_REEL = 600
 """Frames. Longer footage is cut into reels, of which some can be left out to bound memory."""
+SURROUNDINGS = 3
+"""Seconds of unlabelled footage that are kept on each side of a lone labelled frame, to show what moves in it."""
 
 
 class Still(NamedTuple):
@@ -33,6 +37,12 @@ class Still(NamedTuple):
     """In boxes: the farthest that each object has been from where a take first showed it."""
     mirrored: bool = False
     backwards: bool = False
+    number: int = 0
+    """Of the frame, in its video."""
+    labelled: bool = True
+    """Whether every object has a box."""
+    held: bool = False
+    """Whether it is kept out of training until the report's scores have been taken."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,11 @@ class Reel:
     stills: list[Still]
     period: int
     """Microseconds."""
+    clip: str = ""
+
+    @cached_property
+    def labelled(self) -> bool:
+        return all(still.labelled for still in self.stills)
 
     @cached_property
     def empty_scene(self) -> tuple[Array, Array]:
@@ -77,43 +92,74 @@ def make_still(frame: Frame, canvas_pixels: int, xyxy: Array, classes: Array, id
     size = canvas_size(width, height, (canvas_pixels / (width * height)) ** 0.5)
     boxes = centred(xyxy) * np.tile(np.divide(size, (width, height)), 2)
     boxes[:, 2:] = boxes[:, 2:].clip(1)
-    return Still(to_canvas(frame.image, *size), round(frame.seconds * 1e6), boxes, classes, ids)
+    return Still(to_canvas(frame.image, *size), round(frame.seconds * 1e6), boxes, classes, ids, number=frame.number)
 
 
 def _by_frame(truth: Boxes, ignored: Boxes, labels: tuple[str, ...]) -> dict[int, tuple[Array, Array, Array]]:
     folded = [label.casefold() for label in labels]
-    index = np.array([folded.index(name.casefold()) if name.casefold() in folded else IGNORED for name in truth.labels])
+    names = [name.casefold() for name in truth.labels]
+    index = np.array([folded.index(name) if name in folded else IGNORED for name in names], int)
     frames, xyxy = np.r_[truth.frame, ignored.frame], np.r_[truth.xyxy, ignored.xyxy]
     classes, ids = np.r_[index[truth.class_id], np.full(len(ignored), IGNORED)], np.r_[truth.id, ignored.id]
     order = np.argsort(frames, kind="stable")
     numbers, starts = np.unique(frames[order], return_index=True)
-    rows = np.split(order, starts[1:])
+    rows = np.split(order, starts)[1:]
     return {int(number): (xyxy[at], classes[at], ids[at]) for number, at in zip(numbers, rows, strict=True)}
+
+
+def labelled_runs(clip: Clip, frames: range | None, fps: float) -> list[range]:
+    """The frames to learn from: the labelled ones, and the surroundings of those that stand alone."""
+    frames = frames or range(1, sys.maxsize)
+    if clip.labelled is None:
+        return [frames]
+    keys = clip.labelled[(clip.labelled >= frames.start) & (clip.labelled < frames.stop)]
+    runs: list[range] = []
+    for run in np.split(keys, np.flatnonzero(np.diff(keys) > 1) + 1) if len(keys) else ():
+        margin = math.ceil(SURROUNDINGS * fps) * (len(run) < fps)
+        first, stop = max(run[0] - margin, frames.start), min(run[-1] + 1 + margin, frames.stop)
+        while runs and first <= runs[-1].stop:
+            first, stop = min(first, runs[-1].start), max(stop, runs.pop().stop)
+        runs.append(range(first, stop))
+    return runs
+
+
+def _pieces(runs: list[range], keys: set[int] | None, share: float, longest: int) -> Iterator[range]:
+    """A `share` of the runs: the start of each LONGEST_REEL, or if labels are scattered, some of those whole."""
+    owed = 0.0
+    for piece in (run[at : at + LONGEST_REEL] for run in runs for at in range(0, len(run), LONGEST_REEL)):
+        if keys is None or keys.issuperset(piece):
+            yield piece if share == 1 else piece[: max(round(share * min(len(piece), longest)), 30)]
+        elif (owed := owed + share) > 0:
+            owed -= 1
+            yield piece
 
 
 def load_reels(
     clip: Clip, frames: range | None, labels: tuple[str, ...], canvas_pixels: int, share: float
 ) -> list[Reel]:
-    """A `share` of a clip's frames, from the start of each LONGEST_REEL of them."""
-    labelled = (
-        _by_frame(clip.truth.within(frames), clip.ignored.within(frames), labels)
-        if len(clip.truth.within(frames))
-        else {}
-    )
+    labelled = _by_frame(clip.truth.within(frames), clip.ignored.within(frames), labels)
+    keys = None if clip.labelled is None else set(clip.labelled.tolist())
     nothing = (np.empty((0, 4)), np.empty(0, int), np.empty(0, int))
     reels: list[Reel] = []
     with open_source(clip.video, frames, clip.fps) as source:
-        kept = max(round(share * min(source.count or LONGEST_REEL, LONGEST_REEL)), 30) if share < 1 else LONGEST_REEL
-        for count, frame in enumerate(source):
-            if count % LONGEST_REEL == 0:
-                reels.append(Reel([], round(1e6 / source.fps)))
-            if count % LONGEST_REEL < kept:
-                reels[-1].stills.append(make_still(frame, canvas_pixels, *labelled.get(frame.number, nothing)))
-    if max(labelled, default=0) > frame.number:
-        raise CactusError(
-            f"{clip.name}: has labels for frame {max(labelled)}, but its video ends at frame {frame.number}"
+        pieces, piece = (
+            _pieces(labelled_runs(clip, frames, source.fps), keys, share, source.count or LONGEST_REEL),
+            range(0),
         )
-    return reels
+        for frame in source:
+            if frame.number >= piece.stop:
+                if not (piece := next(pieces, range(0))):
+                    break
+                reels.append(Reel([], round(1e6 / source.fps), clip.name))
+            if frame.number in piece:
+                still = make_still(frame, canvas_pixels, *labelled.get(frame.number, nothing))
+                reels[-1].stills.append(still._replace(labelled=keys is None or frame.number in keys))
+        else:
+            if max(labelled, default=0) > frame.number:
+                raise CactusError(
+                    f"{clip.name}: has labels for frame {max(labelled)}, but its video ends at frame {frame.number}"
+                )
+    return [reel for reel in reels if any(still.labelled for still in reel.stills)]
 
 
 def count_stills(reels: Iterable[Reel]) -> int:

@@ -1,4 +1,4 @@
-"""From reels to float weights: filters, then the S-CNN in two rounds, then the SLFN ensemble."""
+"""From reels to float weights: filters, then the S-CNN in three rounds, then the SLFN ensemble."""
 
 import os
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -16,13 +17,15 @@ from cactus_edge.model import Model
 from cactus_edge.network import Network
 from cactus_edge.parameters import Parameters
 from cactus_edge.progress import progress
+from cactus_edge.state import Array
 from cactus_export.filters import fold_filters
-from cactus_export.graphs import scnn_graph
-from cactus_export.weights import Weights
+from cactus_export.graphs import ensemble_graph, scnn_graph
+from cactus_export.weights import Net, Weights
 from cactus_training import crbm, examples, slfn
 from cactus_training.footage import Reel, count_stills
+from cactus_training.gaps import filled_in
 from cactus_training.scnn import Learner, new_net
-from cactus_training.takes import Take, plan_takes
+from cactus_training.takes import Take, plan_approaches, plan_takes
 
 BUILT_IN_WEIGHTS = Path(__file__).with_name("built-in.weights.npz")
 FILTER_COUNT, FILTER_SIDE = 8, 6
@@ -47,51 +50,104 @@ class Effort:
 
 BASE_FRAMES = 1200
 MOST_GROWTH = 6
+Piece, Result = TypeVar("Piece"), TypeVar("Result")
 
 
-def _gather(work: Callable[[Take], examples.Table], takes: list[Take], description: str) -> list[examples.Table]:
-    """Each take has its own seed and its own tracker, so the threads change nothing."""
+class Learned(NamedTuple):
+    weights: Weights
+    trial: Model
+    """The model as it was before it saw the held-out footage."""
+    patches: Array
+    """Some of the S-CNN's inputs."""
+
+
+def _gather(work: Callable[[Piece], Result], pieces: list[Piece], description: str) -> list[Result]:
+    """Each piece has its own seed and its own tracker, so the threads change nothing."""
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
     try:
-        return list(progress(pool.map(work, takes), description, len(takes), "take"))
+        return list(progress(pool.map(work, pieces), description, len(pieces), "take"))
     finally:
         pool.shutdown(cancel_futures=True)
 
 
+class _Course:
+    """The steps of one training, and the model that they have made so far."""
+
+    def __init__(
+        self,
+        reels: list[Reel],
+        labels: tuple[str, ...],
+        sizing: Sizing,
+        parameters: Parameters,
+        seed: int,
+        effort: Effort,
+    ) -> None:
+        self.rng, self.effort = np.random.default_rng(seed), effort
+        growth = np.clip((count_stills(reels) / BASE_FRAMES) ** 0.5, 1, MOST_GROWTH)
+        self.frames, self.steps = round(effort.frames * growth), round(effort.steps * growth)
+        crops, self.whitening = crbm.whitened_crops(reels, self.rng)
+        self.filters = crbm.learn_filters(crops, FILTER_COUNT, FILTER_SIDE, self.rng)
+        alone, folded = (
+            msgspec.structs.replace(parameters, ensemble=False),
+            fold_filters(self.whitening, self.filters, GAIN),
+        )
+        self.model = Model(labels, alone, folded, sizing.anchor_array(), _untrained, _untrained)
+
+    def cut_patches(self, takes: list[Take], per_frame: float) -> None:
+        jittered = partial(examples.jittered_examples, self.model, per_frame=per_frame, rough=self.effort.rough)
+        self.known = examples.join(_gather(jittered, takes, "Cutting patches"))
+        net = new_net(self.known.patches, self.model.parameters.grid, len(self.model.labels), self.rng)
+        self.learner = Learner(net, self.effort.restraint, self.rng)
+
+    def fit(self, share: float, rates: tuple[float, float], description: str, held: bool = False) -> Net:
+        self.learner.fit(self.known, round(share * self.steps), rates, description, held)
+        net = self.learner.net(self.known.patches)
+        self.model = replace(self.model, scnn=Network(scnn_graph(net, len(self.model.labels))))
+        return net
+
+    def find_mistakes(self, takes: list[Take]) -> slfn.States:
+        found = _gather(partial(examples.tracked_examples, self.model, share=0.6), takes, "Finding its mistakes")
+        self.known = examples.join([self.known, *(mistakes for mistakes, _ in found)])
+        return examples.join([states for _, states in found])
+
+
+def fill_gaps(
+    reels: list[Reel], labels: tuple[str, ...], sizing: Sizing, parameters: Parameters, seed: int, effort: Effort
+) -> list[Reel]:
+    """A first S-CNN learns from the labelled frames alone, and labels those between them."""
+    if all(reel.labelled for reel in reels):
+        return reels
+    with threadpool_limits(1):
+        course = _Course(reels, labels, sizing, parameters, seed, effort)
+        takes = plan_approaches(reels, course.frames, course.rng)
+        shown = sum(take.reel.stills[at].labelled for take in takes for at in take.frames)
+        course.cut_patches(takes, effort.examples / 2 / shown)
+        course.fit(0.4, (1, 0), "Learning from the labelled frames")
+        return _gather(partial(filled_in, course.model), reels, "Labelling those between")
+
+
 def learn(
     reels: list[Reel], labels: tuple[str, ...], sizing: Sizing, parameters: Parameters, seed: int, effort: Effort
-) -> Weights:
+) -> Learned:
     with threadpool_limits(1):  # more would make the sums depend on the machine's cores
-        rng = np.random.default_rng(seed)
-        growth = np.clip((count_stills(reels) / BASE_FRAMES) ** 0.5, 1, MOST_GROWTH)
-        frames, steps = round(effort.frames * growth), round(effort.steps * growth)
+        course = _Course(reels, labels, sizing, parameters, seed, effort)
+        frames, rng = course.frames, course.rng
+        course.cut_patches(plan_takes(reels, frames, rng), effort.examples / effort.frames)
+        course.fit(0.4, (1, 0.4), "Training the S-CNN")
+        states = course.find_mistakes(plan_takes(reels, frames // 2, rng))
+        course.fit(0.2, (0.6, 0), "Training it on them")
+        trial = course.model
+        if len(states.classes):
+            ensemble = Network(ensemble_graph(*slfn.fit_ensemble(states, len(labels), rng)))
+            trial = replace(trial, parameters=parameters, ensemble=ensemble)
 
-        crops, whitening = crbm.whitened_crops(reels, rng)
-        filters = crbm.learn_filters(crops, FILTER_COUNT, FILTER_SIDE, rng)
-        alone = msgspec.structs.replace(parameters, ensemble=False)
-        model = Model(
-            labels, alone, fold_filters(whitening, filters, GAIN), sizing.anchor_array(), _untrained, _untrained
-        )
-
-        jittered = partial(
-            examples.jittered_examples, model, per_frame=effort.examples / effort.frames, rough=effort.rough
-        )
-        known = examples.join(_gather(jittered, plan_takes(reels, frames, rng), "Cutting patches"))
-        learner = Learner(new_net(known.patches, parameters.grid, len(labels), rng), effort.restraint, rng)
-        learner.fit(known, steps // 2, (1, 0.4), "Training the S-CNN")
-
-        model = replace(model, scnn=Network(scnn_graph(learner.net(known.patches), len(labels))))
-        tracked = partial(examples.tracked_examples, model, share=0.6)
-        known = examples.join([known, *_gather(tracked, plan_takes(reels, frames // 2, rng), "Finding its mistakes")])
-        learner.fit(known, steps // 2, (0.6, 0), "Training it on them")
-        scnn = learner.net(known.patches)
-
-        model = replace(model, scnn=Network(scnn_graph(scnn, len(labels))))
+        scnn = course.fit(0.5, (0.7, 0), "Training it on all the footage", held=True)
         takes = plan_takes(reels, frames // 2, rng)
-        states = examples.join(_gather(partial(examples.tracked_states, model), takes, "Training the SLFNs"))
-        trait_slfns, shape_slfn = slfn.fit_ensemble(states, len(labels), rng)
+        states = examples.join(_gather(partial(examples.tracked_states, course.model), takes, "Training the SLFNs"))
+        slfns = slfn.fit_ensemble(states, len(labels), rng)
     origin: dict[str, str | int] = {"seed": seed, "frames": count_stills(reels)}
-    return Weights(labels, parameters, sizing, whitening, filters, GAIN, scnn, trait_slfns, shape_slfn, origin)
+    weights = Weights(labels, parameters, sizing, course.whitening, course.filters, GAIN, scnn, *slfns, origin)
+    return Learned(weights, trial, rng.choice(course.known.patches, 2000))
 
 
 def _untrained(*_: np.ndarray) -> np.ndarray:

@@ -120,12 +120,15 @@ class Learner:
                 slope *= before > 0
         return gradient
 
-    def fit(self, examples: Examples, steps: int, rates: tuple[float, float], description: str) -> None:
-        """The learning rate falls in a line between two shares of RATE."""
+    def fit(
+        self, examples: Examples, steps: int, rates: tuple[float, float], description: str, held: bool = False
+    ) -> None:
+        """The learning rate falls in a line between two shares of RATE. `held` lets the held-out examples in."""
         first, second = self.moments
+        allowed = np.flatnonzero(~examples.held | held | examples.held.all())
         with ThreadPoolExecutor(1) as pool:
             for share in progress(np.linspace(*rates, steps).tolist(), description, steps, "step"):
-                rows = self.rng.integers(len(examples.patches), size=(2, HALF_BATCH))
+                rows = self.rng.choice(allowed, (2, HALF_BATCH))
                 disturbances = self.rng.integers(len(self.gains) - HALF_BATCH, size=2)
                 other = pool.submit(self._gradient, examples, rows[0], disturbances[0])
                 slope = self._gradient(examples, rows[1], disturbances[1]) + other.result()

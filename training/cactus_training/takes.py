@@ -9,7 +9,7 @@ import numpy as np
 from cactus_edge.canvas import Canvas
 from cactus_edge.state import Array
 from cactus_training.extras import Extras
-from cactus_training.footage import IGNORED, Reel, Still
+from cactus_training.footage import IGNORED, SURROUNDINGS, Reel, Still
 
 LONGEST_TAKE = 12e6
 """Microseconds: long enough for the background to settle."""
@@ -41,7 +41,7 @@ class Take:
             if rng.random() < 0.25
             else None
         )
-        extras = Extras(self.reel, rng) if rng.random() < 0.6 else None
+        extras = Extras(self.reel, rng) if rng.random() < 0.6 and self.reel.labelled else None
         gusts = rng.random((rng.choice([0, 0, 4]), 5))
         # Beyond the old edges lies the empty scene. Each frame's own edge would smear into moving streaks.
         empty, shifts = self.reel.empty_scene[0], (shift, shift / 2, shift / 2)
@@ -62,10 +62,15 @@ class Take:
             for identity, (x, y, width, height) in zip(ids, boxes.tolist(), strict=True):
                 from_x, from_y, farthest = journeys.get(identity, (x, y, 0))
                 journeys[identity] = from_x, from_y, max(farthest, abs(x - from_x) / width, abs(y - from_y) / height)
-            travelled = np.array([journeys[identity][2] for identity in ids])
-            microseconds = abs(still.microseconds - stills[0].microseconds)
-            turned = bool(scale[0] < 0), self.frames.step < 0
-            yield Still(Canvas(luma, chroma), microseconds, boxes, classes, still.ids, travelled, *turned)
+            yield still._replace(
+                canvas=Canvas(luma, chroma),
+                microseconds=abs(still.microseconds - stills[0].microseconds),
+                boxes=boxes,
+                classes=classes,
+                travelled=np.array([journeys[identity][2] for identity in ids]),
+                mirrored=bool(scale[0] < 0),
+                backwards=self.frames.step < 0,
+            )
 
 
 def _warp(plane: Array, scale: Array, shift: Array, over: Array | None = None) -> Array:
@@ -94,6 +99,11 @@ def _move_boxes(still: Still, size: Array, scale: Array, shift: Array) -> tuple[
     return boxes, np.where(kept, still.classes, IGNORED)
 
 
+def _longest_step(reel: Reel) -> int:
+    """Takes run at 10 frames a second or more."""
+    return max(round(100_000 / reel.period), 1)
+
+
 def plan_takes(reels: list[Reel], frames: int, rng: np.random.Generator) -> list[Take]:
     """Takes with about this many frames in all, from the reels in turn. Some run backwards, and some skip frames."""
     takes: list[Take] = []
@@ -103,10 +113,25 @@ def plan_takes(reels: list[Reel], frames: int, rng: np.random.Generator) -> list
     )
     while frames > 0:
         reel = reels[order[len(takes) % len(order)]]
-        step = int(rng.integers(1, max(round(100_000 / reel.period), 1) + 1))
+        step = int(rng.integers(1, _longest_step(reel) + 1))
         length = min(round(rng.uniform(0.5, 1) * LONGEST_TAKE / reel.period), len(reel.stills))
         first = int(rng.integers(-length // 4, len(reel.stills) - length + length // 4 + 1))
         span = range(max(first, 0), min(first + length, len(reel.stills)), step)
         takes.append(Take(reel, span[::-1] if rng.random() < 0.4 else span, int(rng.integers(1 << 32))))
         frames -= len(span) + 1
+    return takes
+
+
+def plan_approaches(reels: list[Reel], frames: int, rng: np.random.Generator) -> list[Take]:
+    """Short takes that each end on a labelled frame, for footage that has few."""
+    ends = [(reel, at) for reel in reels for at, still in enumerate(reel.stills) if still.labelled and not still.held]
+    takes: list[Take] = []
+    order = rng.permutation(len(ends))
+    while frames > 0:
+        reel, end = ends[order[len(takes) % len(order)]]
+        step, length = _longest_step(reel), round(rng.uniform(1, SURROUNDINGS) * 1e6 / reel.period)
+        before, after = range(end, max(end - length, -1), -step), range(end, min(end + length, len(reel.stills)), step)
+        span = (before if rng.random() < len(before) / (len(before) + len(after)) else after)[::-1]
+        takes.append(Take(reel, span, int(rng.integers(1 << 32))))
+        frames -= len(span) + 4
     return takes

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from cactus_edge.bundle import read_bundle
 from cactus_edge.errors import CactusError
 from cactus_edge.files import atomic
 from cactus_edge.manifest import MOST_CLASSES, Sizing
@@ -18,10 +19,13 @@ from cactus_export.bundle import export_bundle
 from cactus_export.weights import SUFFIX, Weights, save_weights
 from cactus_sim.verify import require_conformance
 from cactus_training.clips import Clip
-from cactus_training.footage import IGNORED, Reel, cornered, load_reels
+from cactus_training.footage import IGNORED, Reel, cornered, labelled_runs, load_reels
+from cactus_training.gaps import with_ids
+from cactus_training.holdout import hold_out
 from cactus_training.labels import Boxes
 from cactus_training.paper.recipe import Sizes, learn_as_published
-from cactus_training.recipe import Effort, learn
+from cactus_training.recipe import Effort, fill_gaps, learn
+from cactus_training.report import count_tracks, render_report
 from cactus_training.sizing import choose_sizing
 
 MOST_BYTES = 1500 << 20
@@ -30,6 +34,10 @@ MOST_BYTES = 1500 << 20
 
 def weights_path(bundle: Path) -> Path:
     return bundle.with_suffix(SUFFIX)
+
+
+def report_path(bundle: Path) -> Path:
+    return bundle.with_suffix(".report.html")
 
 
 def class_names(truths: Sequence[Boxes]) -> tuple[str, ...]:
@@ -54,13 +62,15 @@ def read_footage(
         with open_source(clip.video, frames, clip.fps) as source:
             _check_fit(clip, truth, source.size)
             pixels.append(np.full(len(truth), source.size[0] * source.size[1]))
-            length += source.count or int(truth.frame.max(initial=0))
+            wanted = sum(map(len, labelled_runs(clip, frames, source.fps)))
+            length += min(wanted, source.count or int(truth.frame.max(initial=0)))
     corners = np.concatenate([truth.xyxy for truth in truths])
     sizing = choose_sizing(corners[:, 2:] - corners[:, :2], np.concatenate(pixels), canvas_pixels)
     share = min(MOST_BYTES / (1.5 * sizing.canvas_pixels * max(length, 1)), 1)
     with ThreadPoolExecutor(2) as pool:
         loaded = pool.map(lambda clip: load_reels(clip, frames, labels, sizing.canvas_pixels, share), clips)
-        return [reel for reels in progress(loaded, "Reading", len(clips), "clip") for reel in reels], labels, sizing
+        reels = hold_out(list(progress(loaded, "Reading", len(clips), "clip")))
+    return list(map(with_ids, reels)), labels, sizing
 
 
 def _check_fit(clip: Clip, truth: Boxes, size: tuple[int, int]) -> None:
@@ -90,7 +100,7 @@ def all_travel(reels: list[Reel]) -> bool:
         for still in reel.stills:
             for identity, box, kind in zip(still.ids.tolist(), still.boxes, still.classes, strict=True):
                 since, start = starts.setdefault(identity, (still.microseconds, box))
-                if identity >= 0 and kind != IGNORED and still.microseconds - since >= 1_000_000:
+                if kind != IGNORED and still.microseconds - since >= 1_000_000:
                     gone.setdefault(identity, bool((abs(box[:2] - start[:2]) > box[2:] / 2).any()))
         journeys += gone.values()
     return len(journeys) >= 8 and sum(journeys) >= 0.9 * len(journeys)
@@ -104,16 +114,22 @@ def save(weights: Weights, output: Path, weights_file: Path | None = None) -> No
 
 
 def train_bundle(clips: Sequence[Clip], output: Path, frames: range | None = None, seed: int = 0) -> Weights:
-    reels, labels, sizing = read_footage(clips, frames)
-    parameters = Parameters(clipped=stop_at_the_edge(reels), travellers=all_travel(reels))
-    weights = learn(reels, labels, sizing, parameters, seed, Effort())
-    save(weights, output)
-    return weights
+    """It writes the report too."""
+    given, labels, sizing = read_footage(clips, frames)
+    clipped = stop_at_the_edge(given)
+    reels = fill_gaps(given, labels, sizing, Parameters(clipped=clipped), seed, Effort())
+    learned = learn(reels, labels, sizing, Parameters(clipped=clipped, travellers=all_travel(reels)), seed, Effort())
+    save(learned.weights, output)
+    page = render_report(output.name, learned, read_bundle(output), clips, frames, given, count_tracks(reels, labels))
+    with atomic(report_path(output)) as temporary:
+        temporary.write_text(page, encoding="utf-8")
+    return learned.weights
 
 
 def train_paper_bundle(clips: Sequence[Clip], output: Path, frames: range | None = None, seed: int = 0) -> Weights:
     reels, labels, sizing = read_footage(clips, frames, CANVAS_PIXELS)
     parameters = msgspec.structs.replace(PAPER, clipped=stop_at_the_edge(reels))
+    reels = fill_gaps(reels, labels, sizing, Parameters(clipped=parameters.clipped), seed, Effort())
     weights = learn_as_published(reels, labels, sizing, parameters, seed, Sizes())
     save(weights, output)
     return weights
