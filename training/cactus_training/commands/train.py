@@ -43,7 +43,7 @@ def train(
 
     A clip is a folder with a video, gt.txt and labels.txt; a folder of such folders stands for them all. A harvest is
     a folder from `cactus harvest`, once you have sorted it. With --labels or --teacher, give videos. The float weights
-    are saved beside the bundle, as NAME.weights.npz.
+    and a report are saved beside the bundle, as NAME.weights.npz and NAME.report.html.
 
     \b
     Examples:
@@ -60,10 +60,10 @@ def train(
     from cactus_training.harvest.index import is_harvest
     from cactus_training.harvest.labelling import load_harvest
     from cactus_training.teacher.teaching import teach
-    from cactus_training.train import train_bundle, train_paper_bundle, weights_path
+    from cactus_training.train import report_path, train_bundle, train_paper_bundle, weights_path
 
     start = time.perf_counter()
-    outputs = output, weights_path(output)
+    outputs = [output, weights_path(output), *[report_path(output)] * (preset == "edge")]
     check_outputs(outputs, inputs=[*clips, labels, teacher])
     if teacher:
         loaded = teach(clips, teacher, classes, frames)
@@ -75,6 +75,6 @@ def train(
     weights = (train_paper_bundle if preset == "paper" else train_bundle)(loaded, output, frames, seed)
     click.echo(
         f"Learned {', '.join(weights.labels)} from {weights.origin['frames']} frames in "
-        f"{time.perf_counter() - start:.0f} s. Wrote {output} and {weights_path(output)}.",
+        f"{time.perf_counter() - start:.0f} s. Wrote {', '.join(map(str, outputs))}.",
         err=True,
     )
