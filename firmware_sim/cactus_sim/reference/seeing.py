@@ -78,11 +78,12 @@ def draw_features(book: Ledger, weights: Weights) -> None:
     pairs = zip(_scene_channels(book), _filter_channels(book, weights), strict=True)
     maps, bounds = (np.concatenate(pair, -1)[inner] for pair in pairs)
     for level in range(LEVELS):
+        if level:
+            maps = pictures.halved(book.get("features.pyramid", pyramid_level(book, level - 1)))
+            bounds = np.full(maps.shape, 0.5)
         places = pyramid_level(book, level)
         due = ndimage.zoom(book.state.features.due > 0, TILE >> level, order=0, grid_mode=True, mode="nearest")
         book.put("features.pyramid", places[due], maps[due], bounds[due])
-        maps = pictures.halved(book.get("features.pyramid", places))
-        bounds = np.full(maps.shape, 0.5)
 
 
 def cut_patches(book: Ledger, p: Parameters) -> None:
