@@ -173,6 +173,14 @@ class Config(Table, frozen=True):
     def keeps_snapshots(self) -> bool:
         return self.snapshots.enabled and not self.privacy
 
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that it names, and that nothing may overwrite."""
+        names = [camera.bundle for camera in self.cameras]
+        names += [camera.source for camera in self.cameras if camera.kind == "file"]
+        names += [self.mqtt.ca_file, self.mqtt.cert_file, self.mqtt.key_file] if self.mqtt else []
+        return [Path(name) for name in names if name]
+
     def layout(self, camera: str) -> Layout:
         def own(shapes: Iterable[Any]) -> tuple[Any, ...]:
             return tuple(shape for shape in shapes if shape.camera in (None, camera))

@@ -85,6 +85,12 @@ def test_paths_are_relative_to_the_config_and_shapes_go_to_their_camera(tmp_path
         config.choose_camera(None)
 
 
+def test_a_name_may_hold_joiners_and_no_break_spaces(tmp_path):
+    name = "Tür\u00a0👨\u200d🔧"
+    (tmp_path / "site.toml").write_text(CAMERA.replace("yard", name), encoding="utf-8", newline="\r\n")
+    assert read_config(tmp_path / "site.toml").cameras[0].name == name
+
+
 VALUES = [
     "0",
     "-1",

@@ -105,8 +105,8 @@ def service(path: Path, output: Path | None, user: str | None, state_dir: Path |
 
     if not names_config(str(path)):
         raise CactusError("a service needs a config, with a name that ends in .toml")
-    check_outputs([output], [path])
     config = read_config(path)
+    check_outputs([output], [path, *config.inputs])
     check_sources(config)
     text = unit_text(path, config, user, state_dir)
     if output:

@@ -20,6 +20,8 @@ FLATTEST = 0.01
 """A triangle lower than this share of its longest side is three points in a row."""
 SPEED_UNITS = {"m": ("km/h", 3.6), "ft": ("mph", 3600 / 5280), "cm": ("cm/s", 1.0), "mm": ("mm/s", 1.0)}
 """For each unit of length, the unit of speed and how many of them one length a second makes."""
+_SPELLING = dict.fromkeys(map(ord, "\u00a0\u202f\u200c\u200d"))
+"""No-break spaces and joiners, which French, Persian and emoji need, and Python does not count as printable."""
 
 
 class Table(Struct, frozen=True, forbid_unknown_fields=True):
@@ -27,7 +29,7 @@ class Table(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def check_name(name: str) -> None:
-    if not name.isprintable() or name != name.strip():
+    if not name.translate(_SPELLING).isprintable() or name != name.strip():
         raise ValueError(f"the name {name!r} has a control character, or a space at one end")
 
 

@@ -31,7 +31,7 @@ def check_config(config: Config, path: Path | None) -> None:
     if config.events and config.events != "-":
         if not config.events.lower().endswith(".jsonl"):
             raise CactusError("events: the file's name must end in .jsonl")
-        check_outputs([Path(config.events)], [path])
+        check_outputs([Path(config.events)], [path, *config.inputs])
     if config.mqtt and config.mqtt.tls:
         from cactus_edge.daemon.mqtt import tls_context
 

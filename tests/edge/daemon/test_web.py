@@ -14,7 +14,6 @@ from rig import GATE, Daemon, camera, until
 TOKEN = "a-token-of-some-length"
 NAME = '<b id="x">yard</b> & "co"'
 PATHS = ("/", "/page.js", "/healthz", "/metrics", "/status.json", "/view.json?camera=lane", "/picture.jpg?camera=lane")
-QUIET_CHROMIUM = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
 
 
 @pytest.fixture(scope="module")
@@ -41,14 +40,6 @@ def test_viewers_who_stall_hold_up_nobody(daemon):
             viewer.sendall(b"GET /picture.jpg?camera=lane HTTP/1.1\r\nHost: localhost\r\n" + b"\r\n" * (number % 2))
         assert daemon.tracks_on().get("/healthz")[0] == 200
     assert "Traceback" not in daemon.output.read_text()
-
-
-@pytest.fixture(scope="module")
-def browser(needs):
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=needs("chromium"), args=QUIET_CHROMIUM)
 
 
 def visit(browser, url):
