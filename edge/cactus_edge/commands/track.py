@@ -94,6 +94,8 @@ def track(
         raise CactusError("the source is a URL, not a file; `cactus run` tracks streams")  # it may hold a password
     if camera and not config_path:
         raise click.UsageError("--camera chooses among the cameras of a --config")
+    if Path("-") in outputs:
+        raise click.UsageError("for CSV on stdout, leave out -o")
     folder = next((output for output in outputs if output.is_dir() or not output.suffix), None)
     if folder and (len(outputs) > 1 or video or events or record):
         raise click.UsageError(f"with the folder {folder} as the output, --format chooses what is written in it")

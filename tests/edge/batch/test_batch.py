@@ -202,6 +202,7 @@ def test_a_damaged_ledger_only_costs_work_and_a_newer_one_is_refused(tracked):
         ("cards/a/IMG.avi cards/b/IMG.avi -o t.csv", "need -o DIR"),
         ("cards/a -o t.csv", "holds videos"),
         ("cards -o out --video t.mp4", "--format chooses"),
+        ("cards -o -", "leave out -o"),
         ("card -o out", "no such video"),
         ("cards -o out --bundle cards/a/IMG.avi", "bundle"),
         ("cards -o cards", "would be lost"),
@@ -211,7 +212,7 @@ def test_mistakes_are_refused_once_before_any_work(tracked, arguments, cause):
     Path("cards/summary.csv").touch()
     result = track(arguments)
     assert result.exit_code and cause in result.stderr
-    assert not tracked and os.listdir() == ["cards"]
+    assert not tracked and list(Path().iterdir()) == [Path("cards")]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a signal to a process group")
