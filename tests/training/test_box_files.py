@@ -42,6 +42,7 @@ TRUTH_AS_SAVED = {
     "padded": TRUTH.replace(",", ", "),
     "windows": "\ufeff" + TRUTH.replace("\n", "\r\n"),
     "blank rows": "\n" + TRUTH.replace("\n", "\n,,,,,,,,\n\n"),
+    "from a chat": f"```csv\n{TRUTH}```\n",
     "spare columns": TRUTH.replace("\n", ",\n"),
     "title and header": "Gate camera, 2 May\nFrame,ID,X,Y,W,H,Conf,Class,Visibility\n" + TRUTH,
     "comments": "# by hand\n" + TRUTH + "# 1,2,3,4,5,6\n",
@@ -110,6 +111,7 @@ def test_damage_is_not_taken_for_a_title(saved, text, cause):
 
 
 def test_class_names(saved):
+    assert read_class_names(Entry(saved("labels.txt", "cafe\u0301\xa0van"))) == ("caf\xe9 van",)
     assert read_class_names(Entry(saved("labels.txt", "\ufeffcar\r\n\r\n big van \r\n"))) == ("car", "big van")
     with pytest.raises(CactusError, match="line 2: the class 'Car' is listed twice"):
         read_class_names(Entry(saved("labels.txt", "car\nCar\n")))

@@ -23,6 +23,11 @@ def test_a_scene_is_empty_while_objects_come_and_go_by_its_edges():
     assert labelled(crossing(200) + crossing(600, identity=2)) == ALL
 
 
+def test_a_crowd_may_arrive_together_only_at_the_edge():
+    assert labelled([row for n in range(3) for row in crossing(200, identity=n)]) == ALL
+    assert labelled([row for n in range(3) for row in crossing(200, identity=n)[5:]]) == ALL[204:]
+
+
 def test_a_short_gap_is_empty():
     assert labelled([row for row in crossing(1) if not 40 < row[0] < 45]) == ALL
 

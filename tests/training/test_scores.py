@@ -7,7 +7,7 @@ import pytest
 from cactus_training.box_files import read_tracks
 from cactus_training.clips import load_labels
 from cactus_training.labels import Boxes
-from cactus_training.scores import score, score_clips
+from cactus_training.scores import matching, score, score_clips
 
 
 def squares(*rows, labels=("car",)):
@@ -96,3 +96,14 @@ def test_agrees_with_trackeval_in_any_row_order(shared):
     for name, scores in results.items():
         reference = pick(expected[name], "MOTA", "IDF1", "HOTA", "IDSW")
         assert pick(scores, "MOTA", "IDF1", "HOTA", "id_switches") == pytest.approx(reference, abs=1e-7)
+
+
+def test_a_large_group_is_matched_as_well_as_a_small_one(monkeypatch):
+    rng = np.random.default_rng(0)
+    rows, columns = np.nonzero(rng.random((60, 50)) < 0.05)
+    weights = rng.integers(1, 30, len(rows)).astype(float)
+    best = weights[matching.assign(rows, columns, weights)].sum()
+    monkeypatch.setattr(matching, "LARGEST_TABLE", 0)
+    chosen = matching.assign(rows, columns, weights)
+    assert weights[chosen].sum() == best
+    assert len(set(rows[chosen])) == len(set(columns[chosen])) == chosen.sum()

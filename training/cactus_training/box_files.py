@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cactus_edge.errors import CactusError
-from cactus_training.entries import Entry
+from cactus_training.entries import MOST_IN_A_LIST, Entry
 from cactus_training.labels import NO_ID, Boxes
-from cactus_training.tables import Columns, Table, at_line, read_delimited, read_json_lines, read_lines
+from cactus_training.tables import Columns, Table, at_line, read_delimited, read_json_lines, read_lines, tidy
 
 MAX_FRAME = 10**7
 """Nearly four days at 30 fps. Larger numbers are timestamps or damage."""
@@ -89,7 +89,7 @@ def check_frames(boxes: Boxes, place: Callable[[int], str]) -> None:
 
 def read_class_names(file: Entry) -> tuple[str, ...]:
     """One name a line."""
-    lines = read_lines(file)
+    lines = read_lines(file, MOST_IN_A_LIST)
     if not lines:
         raise CactusError(f"{file.path}: names no classes; write one name a line, or remove the file")
     names = [line.strip(' \t,;"\xa0') for _, line in lines]
@@ -102,6 +102,7 @@ def read_class_names(file: Entry) -> tuple[str, ...]:
 def merge_names(names: Sequence[str], place: Callable[[int], str]) -> tuple[tuple[str, ...], NDArray[np.int64]]:
     """The distinct class names, whatever their letter case, and which of them each name is."""
     distinct: dict[str, tuple[int, str]] = {}
+    names = list(map(tidy, names))
     for row, name in enumerate(names):
         if not 0 < len(name) <= LONGEST_NAME or re.search(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]", name):
             rule = f"a name of 1 to {LONGEST_NAME} characters, none of them a control character"

@@ -13,6 +13,8 @@ from cactus_edge.errors import CactusError
 
 MOST_BYTES = 256 << 20
 """Unpacked."""
+MOST_IN_A_LIST = 256 << 10
+"""Bytes, in a file of class names or of frames."""
 DEEPEST = 6
 """Folders within a zip. No format keeps labels further down."""
 
@@ -49,7 +51,8 @@ class Entry:
     def read(self, most: int = MOST_BYTES) -> bytes:
         data = b"" if self.size > most else self.head(most + 1 if self.name.endswith(".gz") else self.size)
         if max(self.size, len(data)) > most:
-            raise CactusError(f"{self.path}: holds more than {most / 2**20:g} MB, which is the limit")
+            limit = f"{most >> 20} MB" if most >> 20 else f"{most >> 10} kB"
+            raise CactusError(f"{self.path}: holds more than {limit}, which is the limit")
         return data
 
     def text(self, most: int = MOST_BYTES) -> str:

@@ -3,9 +3,10 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, NoReturn
@@ -16,7 +17,7 @@ from numpy.dtypes import StringDType
 from numpy.typing import NDArray
 
 from cactus_edge.errors import CactusError
-from cactus_training.entries import Entry
+from cactus_training.entries import MOST_BYTES, Entry
 
 DELIMITERS = "\t;, "
 """In the order tried: commas can be decimal marks beside the first two, and spaces pad all three."""
@@ -58,7 +59,7 @@ class Table:
         """A column's distinct texts in order of appearance, and which of them each row has."""
         index: dict[str, int] = {}
         rows = np.fromiter((index.setdefault(text, len(index)) for text in self.column(name)), np.int64)
-        return [text.strip() for text in index], rows
+        return list(map(tidy, index)), rows
 
     def truths(self, name: str) -> NDArray[np.bool_]:
         """A column of true and false, in which blank is false."""
@@ -93,7 +94,7 @@ class Table:
 def tabulate(names: Sequence[str], rows: Iterable[Sequence[str]], place: Callable[[int], str]) -> Table:
     """Pack rows a batch at a time, since a Python string for every cell takes four times the memory."""
     rows, length = iter(rows), 0
-    parts = [[np.empty(0, StringDType())] for _ in names]
+    parts: list[list[NDArray[Any]]] = [[np.empty(0, StringDType())] for _ in names]
     while batch := list(islice(rows, 2000)):
         length += len(batch)
         if length > MOST_ROWS:
@@ -107,13 +108,15 @@ def at_line(path: Path, line: int) -> str:
     return f"{path}, line {line}"
 
 
-def read_lines(file: Entry) -> list[Line]:
-    """The lines that hold more than delimiters, with their numbers."""
-    text = file.text().replace("\r\n", "\n").replace("\r", "\n")
+def read_lines(file: Entry, most: int = MOST_BYTES) -> list[Line]:
+    """The lines that hold more than delimiters or a code fence, with their numbers."""
+    text = file.text(most).replace("\r\n", "\n").replace("\r", "\n")
     if text.count("\n") > MOST_ROWS:
         raise CactusError(f"{file.path}: has more than {MOST_ROWS} lines, which is the limit")
     blank = DELIMITERS + '"\xa0\x1a'
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip(blank)]
+    lines = [
+        (number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip(blank) and line[:3] != "```"
+    ]
     for number, line in lines:
         if len(line) > LONGEST_LINE:
             raise _line_error(file.path, number, f"longer than {LONGEST_LINE} characters, which is the limit")
@@ -149,7 +152,7 @@ def read_delimited(file: Entry, columns: Columns) -> Table:
 
 def read_json_lines(file: Entry, columns: Columns) -> Table:
     """Read one JSON object a line as a table."""
-    lines, column_of = read_lines(file), cache(partial(_column, columns=columns))
+    lines, column_of = read_lines(file), _namer(columns)
     decode, used = msgspec.json.Decoder(dict).decode, set[str]()
 
     def cells(number: int, line: str) -> list[str]:
@@ -173,6 +176,11 @@ def as_number(text: str) -> float:
         return math.nan
 
 
+def tidy(name: str) -> str:
+    """One form for names that look alike: macOS stores accents apart, and web pages have no-break spaces."""
+    return unicodedata.normalize("NFC", name).replace("\xa0", " ").strip()
+
+
 def spelling(heading: str) -> str:
     """What is left of a name without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", heading.casefold())
@@ -190,7 +198,7 @@ def _rows(path: Path, body: list[Line], delimiter: str, wanted: list[int]) -> It
 def _header(path: Path, preamble: list[Line], columns: Columns) -> list[str]:
     """The column names given above the data, with "" for those not known. Titles are passed over, damaged rows not."""
     header: list[str] = []
-    column_of = cache(partial(_column, columns=columns))
+    column_of = _namer(columns)
     for number, line in preamble:
         if re.match(r"\s*\d+(\s*[,;]|\s)[-+\d.,;\s]", line[:100]):
             raise _line_error(path, number, f"too few columns; expected {', '.join(list(columns)[:9])}")
@@ -217,9 +225,10 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return line.split() if delimiter == " " else line.split(delimiter)
 
 
-def _column(heading: str, columns: Columns) -> str:
-    spelt = spelling(heading)
-    return next((name for name, others in columns.items() if spelt in others or spelt == spelling(name)), "")
+def _namer(columns: Columns) -> Callable[[str], str]:
+    """From a heading to its column's name, or to ""."""
+    known = {spelling(each): name for name, others in columns.items() for each in (name, *others)}
+    return lru_cache(lambda heading: known.get(spelling(heading), ""))
 
 
 def _line_error(path: Path, line: int, cause: str) -> CactusError:

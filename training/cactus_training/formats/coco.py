@@ -41,8 +41,8 @@ class _Annotation(Struct, gc=False):
     image_id: int | str
     category_id: int | str
     bbox: tuple[Place, Place, Side, Side]
-    iscrowd: bool | None = None
-    ignore: bool | None = None
+    iscrowd: bool | float | None = None
+    ignore: bool | float | None = None
     track_id: Id | None = None
     instance_id: Id | None = None
     attributes: _Attributes | None = None
@@ -68,7 +68,7 @@ def read_coco(file: Entry, footage: Extent | None) -> Annotations:
     path, document = file.path, _decode(file)
     images, rows, categories = document.images, document.annotations, document.categories
     size = _size(file, images)
-    labels, classes = merge_names([each.name.strip() for each in categories], lambda at: f"{path}, categories[{at}]")
+    labels, classes = merge_names([each.name for each in categories], lambda at: f"{path}, categories[{at}]")
     frames = frames_named([image.file_name for image in images], lambda at: f"{path}, images[{at}]", footage)
     frame = frames[_look_up(file, "images", [each.id for each in images], [row.image_id for row in rows])]
     kind = _look_up(file, "categories", [each.id for each in categories], [row.category_id for row in rows])

@@ -6,21 +6,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cactus_edge.errors import CactusError
-from cactus_training.entries import Entry
+from cactus_training.entries import MOST_IN_A_LIST, Entry
 from cactus_training.labels import NO_ID, Boxes
 from cactus_training.tables import at_line, read_lines
 
 SHORTEST_BREAK = 10
 """Frames. Fewer without a box are taken as empty."""
 CROWD = 3
-"""This many objects do not all leave, or all arrive, in one frame."""
+"""This many objects do not all vanish, or all appear, in one frame without touching an edge."""
 FEWEST_ARRIVALS, LONG_WAIT = 8, 5
 """After so many objects, a wait this many times the longest so far is no accident."""
 
 
 def infer_labelled(boxes: Boxes, span: range, size: tuple[int, int] | None) -> NDArray[np.int64]:
     """The frames of `span` but for those that the labeller seems to have passed over. See docs/labels.md."""
-    marked, which, count = np.unique(boxes.frame, return_inverse=True, return_counts=True)
+    marked, which = np.unique(boxes.frame, return_inverse=True)
     if not len(marked):
         return np.arange(span.start, span.stop)
     apart = np.r_[True, np.diff(marked) > 1, True]
@@ -29,7 +29,7 @@ def infer_labelled(boxes: Boxes, span: range, size: tuple[int, int] | None) -> N
 
     near, far = boxes.xyxy[:, :2], boxes.xyxy[:, 2:]
     margin = np.minimum(near, (far.max(0) if size is None else size) - far).min(1)
-    abrupt = (count >= CROWD) | (np.bincount(which, margin > (far - near).min(1)) > 0)
+    abrupt = (np.bincount(which, margin > 1) >= CROWD) | (np.bincount(which, margin > (far - near).min(1)) > 0)
     # Stretch i runs from just after marked frame i - 1 up to marked frame i.
     starts, stops = np.r_[span.start, marked + 1], np.r_[marked, span.stop]
     passed_over = np.r_[True, abrupt] & np.r_[abrupt, True]
@@ -41,7 +41,7 @@ def infer_labelled(boxes: Boxes, span: range, size: tuple[int, int] | None) -> N
 def read_labelled(file: Entry, last: int) -> NDArray[np.int64]:
     """A labelled.txt: frames and ranges of frames, such as 17, 1-400 or 401-."""
     runs = []
-    for number, line in read_lines(file):
+    for number, line in read_lines(file, MOST_IN_A_LIST):
         for text in re.findall(r"[^\s,;]+", line.partition("#")[0]):
             match = re.fullmatch(r"([0-9]{1,8})(?:-([0-9]{0,8}))?", text)
             first, stop = (

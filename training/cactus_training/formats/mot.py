@@ -24,14 +24,16 @@ COLUMNS: Columns = {
 }
 """MOT15 has all ten, and its last three are world coordinates."""
 BENCHMARK = re.compile(r"MOT(16|17|20)-\d\d", re.IGNORECASE)
+LONGEST_INFO = 4 << 10
+"""Bytes. configparser's time grows as the square of a line's length."""
 
 
 class SequenceInfo:
     """A seqinfo.ini. Any key, or the whole file, may be missing."""
 
     def __init__(self, file: Entry | None) -> None:
-        self._file, self._text = file, file.text(1 << 20) if file else ""
-        self._parser = configparser.ConfigParser(interpolation=None)
+        self._file, self._text = file, file.text(LONGEST_INFO) if file else ""
+        self._parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
         try:
             self._parser.read_file(self._text.splitlines())
         except configparser.Error as error:
@@ -39,7 +41,7 @@ class SequenceInfo:
             raise CactusError(f"{self._at(line)}: expected [Sequence], then each key=value once") from error
 
     def text(self, key: str) -> str:
-        return self._parser.get("Sequence", key, fallback="")
+        return self._parser.get("Sequence", key, fallback="").strip("\"'")
 
     def number(self, key: str) -> float | None:
         if not (text := self.text(key)):

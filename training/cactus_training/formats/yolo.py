@@ -1,6 +1,7 @@
 """YOLO folders, as Darknet, CVAT and Ultralytics lay them out: a text file for each labelled image."""
 
 import re
+from array import array
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from cactus_edge.errors import CactusError
 from cactus_training.box_files import MAX_ID, merge_names, read_class_names
-from cactus_training.entries import MOST_BYTES, Entry
+from cactus_training.entries import MOST_BYTES, MOST_IN_A_LIST, Entry
 from cactus_training.formats.annotations import Annotations
 from cactus_training.formats.extent import Extent
 from cactus_training.formats.image_names import frames_named, stem
@@ -22,7 +23,6 @@ CLASS_FILES = (*YAML_NAMES, "obj.names", "classes.txt")
 IMAGE_LISTS = ("train.txt", "val.txt", "valid.txt", "validation.txt", "test.txt")
 LABEL_FOLDER = re.compile(r"labels|obj_\w+_data|train|val|valid|validation|test|default|images|data")
 NOT_LABELS = re.compile(r"(classes|labels|labelled|readme.*)\.txt")
-CORNERS = [f"{axis}{corner}" for corner in "1234" for axis in "xy"]
 
 
 def is_yolo(folder: Entry) -> bool:
@@ -48,11 +48,8 @@ def read_yolo(folder: Entry, footage: Extent | None) -> Annotations:
     named = [(file.name, str(file.path)) for file in files] + (_listed_empty(folder, files) if is_ultralytics else [])
     frames = frames_named([name for name, _ in named], lambda at: named[at][1], footage)
 
-    origins: list[tuple[int, int]] = []
-    rows = _rows(files, origins, is_pose="kpt_shape" in settings)
-    table = tabulate(["class", "id", *CORNERS], rows, lambda row: at_line(files[origins[row][0]].path, origins[row][1]))
-    frame = frames[[file for file, _ in origins]]
-    corners = np.column_stack([table.numbers(name, -2, 3) for name in CORNERS]).reshape(-1, 4, 2) * footage.size
+    table, file_of, fractions = _read_rows(files, is_pose="kpt_shape" in settings)
+    frame, corners = frames[file_of], fractions * footage.size
     xyxy, oriented = from_corners(corners)
     labels, class_id = _classes(table, class_file, settings)
     boxes = Boxes(
@@ -87,19 +84,27 @@ def _listed_empty(folder: Entry, files: list[Entry]) -> list[tuple[str, str]]:
     return [image for name, image in listed.items() if name not in have]
 
 
-def _rows(files: list[Entry], origins: list[tuple[int, int]], is_pose: bool) -> Iterator[list[str]]:
-    """Class, id and four corners. Notes each row's file and line in `origins`."""
-    for index, file in enumerate(files):
-        for number, line in read_lines(file):
-            if line.lstrip().startswith("#"):
-                continue
-            kind, *cells = line.split()
-            try:
-                corners, identity = _shape([as_number(cell) for cell in cells], is_pose)
-            except ValueError as error:
-                raise CactusError(f"{at_line(file.path, number)}: {error}") from error
-            origins.append((index, number))
-            yield [kind, str(identity), *map(str, corners)]
+def _read_rows(files: list[Entry], is_pose: bool) -> tuple[Table, NDArray[np.int64], Floats]:
+    """Each row's class and id, its file, and its four corners."""
+    file_of, lines, corners = array("q"), array("q"), array("d")
+
+    def rows() -> Iterator[tuple[str, str]]:
+        for index, file in enumerate(files):
+            for number, line in read_lines(file):
+                kind, *cells = line.split() or "#"
+                if kind.startswith("#"):
+                    continue
+                try:
+                    shape, identity = _shape(list(map(as_number, cells)), is_pose)
+                except ValueError as error:
+                    raise CactusError(f"{at_line(file.path, number)}: {error}") from error
+                file_of.append(index)
+                lines.append(number)
+                corners.extend(shape)
+                yield kind, str(identity)
+
+    table = tabulate(["class", "id"], rows(), lambda row: at_line(files[file_of[row]].path, lines[row]))
+    return table, np.array(file_of, np.int64), np.reshape(corners, (-1, 4, 2))
 
 
 def _shape(values: list[float], is_pose: bool) -> tuple[list[float], float]:
@@ -146,7 +151,7 @@ def _classes(table: Table, file: Entry | None, settings: dict[str, Any]) -> tupl
         names = {str(number): name for number, name in enumerate(names)}
     if not isinstance(names, dict) or not all(isinstance(name, str) for name in names.values()):
         raise CactusError(f"{file.path}: needs `names`, a list of the classes or a map from their numbers")
-    labels, index = merge_names([name.strip() for name in names.values()], lambda _: f"{file.path}, names")
+    labels, index = merge_names(list(names.values()), lambda _: f"{file.path}, names")
     by_number = dict(zip(map(as_number, names), index.tolist(), strict=True))
     class_id = np.array([by_number.get(number, -1) for number in numbers.tolist()], np.int64)
     table.require("class", class_id >= 0, f"the number of one of the {len(names)} classes in {file.path.name}, from 0")
@@ -158,7 +163,7 @@ def _read_yaml(file: Entry) -> dict[str, Any]:
 
     try:
         # BaseLoader builds only text, lists and maps: no tag runs, no merge expands, and a class named no stays "no".
-        settings = yaml.load(file.text(1 << 18), yaml.BaseLoader)
+        settings = yaml.load(file.text(MOST_IN_A_LIST), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         raise CactusError(f"{at_line(file.path, mark.line + 1 if mark else 1)}: not valid YAML") from error

@@ -3,6 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+LARGEST_TABLE = 1_000_000
+"""Cells. The ids of a long, busy clip form one group, too large to lay out in full."""
 
 
 def match(
@@ -18,7 +23,14 @@ def match(
 def assign(rows: NDArray[np.intp], columns: NDArray[np.intp], weights: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Which pairs of one group the Munkres assignment chooses."""
     row, column = np.searchsorted(np.unique(rows), rows), np.searchsorted(np.unique(columns), columns)
-    table = np.zeros((row.max() + 1, column.max() + 1))
+    height, width = int(row.max()) + 1, int(column.max()) + 1
+    if height * width > LARGEST_TABLE:
+        # Every row must be matched, so each has a spare column of its own, worth less than any pair.
+        spare = np.arange(height)
+        at = np.r_[row, spare].astype(np.int32), np.r_[column, width + spare].astype(np.int32)
+        graph = csr_array((np.r_[weights + 1, np.ones(height)], at))
+        return min_weight_full_bipartite_matching(graph, maximize=True)[1][row] == column
+    table = np.zeros((height, width))
     table[row, column] = weights
     chosen = np.zeros(table.shape, np.bool_)
     chosen[linear_sum_assignment(table, maximize=True)] = True
