@@ -58,7 +58,7 @@ def harvest_videos(videos: Sequence[Path], folder: Path, settings: Settings) -> 
     for video in videos:
         fingerprint = index.fingerprint(video)
         name = next((name for name, record in records.items() if record.fingerprint == fingerprint), "")
-        blank = Record(index.FORMAT_VERSION, (), fingerprint, 0, False, (), "", ())
+        blank = Record(index.FORMAT_VERSION, (), fingerprint, (0, 0), 0, False, (), "", ())
         entry = index.read_entry(folder, name) if name else Entry(_new_name(video, records), blank, np.empty(0, ROW))
         entry = entry._replace(record=msgspec.structs.replace(entry.record, places=index.places_of(video, folder)))
         if entry.record.settings == settings.digest():
@@ -111,6 +111,7 @@ def _harvest_video(video: Path, folder: Path, old: Entry, settings: Settings) ->
                 ]
     record = msgspec.structs.replace(
         old.record,
+        size=source.size,
         fps=source.fps,
         fps_given=settings.fps is not None,
         spans=tuple(sorted({*old.record.spans, (reaper.span[0], reaper.span[-1])})),

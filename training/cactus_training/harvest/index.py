@@ -39,6 +39,7 @@ class Record(msgspec.Struct, frozen=True):
     places: tuple[str, ...]
     """Of the video: in full, and from the harvest's folder."""
     fingerprint: str
+    size: tuple[int, int]
     fps: float
     fps_given: bool
     """Whether that rate is the user's, and replaces the video's own."""

@@ -12,6 +12,7 @@ from cactus_edge.files import atomic
 from cactus_edge.state import Array
 from cactus_training.clips import Clip
 from cactus_training.harvest.index import Entry, Record, entry_files, find_video, read_entry, read_records
+from cactus_training.harvest.parts import doubt_parts
 from cactus_training.harvest.sorting import CLUTTER, UNSORTED, Sorting, read_sorting
 from cactus_training.labels import UNNAMED, Boxes
 from cactus_training.trails import as_boxes
@@ -44,6 +45,9 @@ def load_harvest(folder: Path) -> list[Clip]:
         if classes := sorted_ids(record, sorting):
             entry, video = read_entry(folder, name), find_video(folder, record)
             files, labelled = (video, *entry_files(folder)), _labelled_frames(entry, list(classes))
+            for label in labels:
+                own = np.isin(entry.rows["id"], [identity for identity, name in classes.items() if name == label])
+                entry.rows[own] = doubt_parts(entry.rows[own], record.size)
             fps = record.fps if record.fps_given else None
             clips.append(Clip(name, video, *_boxes(entry.rows, classes, labels), files, labelled, LABELLER, fps))
     return clips

@@ -100,7 +100,7 @@ class Detector:
         """
         count, (height, width) = len(self.names), table.shape
         in_columns = not self._detr and 4 + max(count, 1) <= height < width and width > 6
-        ranked = width >= 6 and not in_columns and (table[:, 5] % 1 == 0).all()
+        ranked = (width == 6 if self._detr else width >= 6) and not in_columns and (table[:, 5] % 1 == 0).all()
         if ranked and (table[:, 5] < (count or MOST_CLASSES)).all():
             scores, classes = table[:, 4], table[:, 5].astype(int)
         else:
