@@ -76,4 +76,4 @@ def test_a_released_bundle_and_its_weights_still_open(street_bundle, tmp_path):
         tracker = Tracker(path)
         tracker.warm_up()
         assert tracker.labels == ("car", "person", "cyclist")
-        assert score(*track_scene(tracker, street(2, 4)))["NMOTDA"] > 0.8
+        assert score(*track_scene(tracker, street(2, 12)))["NMOTDA"] > 0.8

@@ -111,6 +111,6 @@ def render_report(
         most_pictures=MOST_PICTURES,
         picture=_picture,
         filters=map(_filter_picture, learned.weights.filters),
+        cost=_cost(bundle, clips[0], frames),  # before any matrix product, whose idle threads spin for a while
         quantising=_quantising(learned, bundle),
-        cost=_cost(bundle, clips[0], frames),
     )
