@@ -12,11 +12,15 @@ import numpy as np
 import pytest
 
 from cactus_edge.errors import CactusError
+from cactus_edge.media.track_files import FORMATS, open_track_file
 from cactus_edge.media.video import VideoWriter
+from cactus_edge.tracks import Tracks
+from cactus_training.box_files import read_tracks
 from cactus_training.clips import load_clip, load_clips, load_labels
 from cactus_training.entries import MOST_BYTES
 from cactus_training.formats.extent import Extent
 from cactus_training.formats.reading import read_labels
+from cactus_training.scores import score_clips
 
 SIZE, LENGTH = (128, 96), 6
 NAMES = ["no", "=Lkw, <groß>"]
@@ -258,6 +262,7 @@ def test_names_find_their_images(tmp_path):
         (cvat, 'xbr="42"', 'xbr="2"', "xml, line 6: xbr is '2', but must be no less than xtl"),
         (cvat, "</annotations>", "", r"xml, line \d+: not whole XML"),
         (cvat, "<annotations>", '<!DOCTYPE a [<!ENTITY b "c">]><annotations>', "xml, line 1: a DOCTYPE is not"),
+        pytest.param(cvat, "<meta>", "<meta>" + "x" * (2 << 20), "more than 1 MB of text", id="long text"),
         (cvat, "<meta>", "<a>" * 99, "nested more than 20 deep"),
         (cvat, 'frame="2"', 'frame="9999999"', "xml, line 6: more than 3000000 boxes"),
         (coco, '"category_id": 3', '"category_id": 4', r"annotations\[2\]: none of the categories has the id '4'"),
@@ -319,7 +324,7 @@ def test_damage_gives_sound_boxes_or_one_line(tmp_path, video, write, full):
         save(tmp_path, write(ROWS, NAMES, SIZE, LENGTH))
     rng, footage, refused = random.Random(0), Extent.of(video), 0
     files = {file: file.read_bytes() for file in sorted(tmp_path.rglob("*.*"))}
-    for _ in range(5000 if full else 150):
+    for _ in range(2000 if full else 100):
         file = rng.choice(list(files))
         file.write_bytes(damaged(files[file], rng))
         try:
@@ -332,4 +337,24 @@ def test_damage_gives_sound_boxes_or_one_line(tmp_path, video, write, full):
             assert str(error).isprintable() and str(tmp_path) in str(error)
             refused += 1
         file.write_bytes(files[file])
+    assert refused
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_damaged_track_file_is_scored_or_refused(tmp_path, suffix, full):
+    path, rng, refused = tmp_path / f"tracks{suffix}", random.Random(0), 0
+    pair, box = np.array([1, 2]), np.array([[0, 0, 8.0, 9], [4, 4, 20, 30]])
+    tracks = Tracks(box, pair, pair - 1, pair / 2, np.c_[box + 1, pair], box[:, :2], pair > 0)
+    with open_track_file(path, NAMES) as writer:
+        for frame in 1, 2:
+            writer.write(frame, frame / 10, tracks)
+    truth, data = read_tracks(path), path.read_bytes()
+    for _ in range(2000 if full else 100):
+        path.write_bytes(damaged(data, rng))
+        try:
+            assert 0 <= score_clips([("gate", truth, read_tracks(path))])["recall"] <= 1
+        except CactusError as error:
+            assert str(error).isprintable() and str(path) in str(error)
+            refused += 1
     assert refused

@@ -34,12 +34,15 @@ class Walk:
         self._rows: list[list[str]] = []
         self._row: list[str] | None = None
         self._text: list[str] = []
+        self._kept = 0
+        """Characters of text so far, but for the boxes' own short attributes."""
 
     def __iter__(self) -> Iterator[list[str]]:
         data, parser = self._file.read(), self._parser
         if data.count(b"<") > MOST_TAGS:
             raise CactusError(f"{self._file.path}: has more than {MOST_TAGS} tags, which is the limit")
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
+        parser.buffer_text = True
         parser.StartDoctypeDeclHandler = lambda *_: self._fail("a DOCTYPE is not allowed, since its entities can grow")
         for start in range(0, len(data) + 1, CHUNK):
             if start - parser.CurrentByteIndex > 2 * CHUNK:
@@ -63,7 +66,7 @@ class Walk:
         section, outer = self._open[1]
         if section == "meta" or (tag == "attribute" and attributes.get("name", "").lower() in ("ignore", "ignored")):
             self._text.clear()
-            self._parser.CharacterDataHandler = self._text.append
+            self._parser.CharacterDataHandler = self._keep_text
         elif depth == 1 and tag in ("track", "image"):
             self.tasks.add(attributes.get("task_id", ""))
             if tag == "image":
@@ -91,6 +94,12 @@ class Walk:
         if self._row and len(self._open) == 2:
             self._rows.append(self._row)
             self._row = None
+
+    def _keep_text(self, text: str) -> None:
+        self._text.append(text)
+        self._kept += 0 if self._row and len(self._text) == 1 else len(text)
+        if self._kept > CHUNK:
+            self._fail("more than 1 MB of text describes the task, which is the limit")
 
     def _bounds(self, polygon: dict[str, str]) -> list[str]:
         values = [as_number(text) for point in polygon.get("points", "").split(";") for text in point.split(",")]
