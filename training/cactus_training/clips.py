@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cactus_edge.errors import CactusError
 from cactus_edge.media.image_folder import SUFFIXES as IMAGE_SUFFIXES
+from cactus_edge.media.video_file import is_video
 from cactus_training.entries import Entry
 from cactus_training.formats.extent import Extent
 from cactus_training.formats.mot import SequenceInfo
@@ -16,7 +17,6 @@ from cactus_training.formats.reading import labels_in, read_labels
 from cactus_training.labels import Boxes, Labels
 
 IMAGE_FOLDERS = ("video", "images", "frames", "img1", "obj_train_data", "jpegimages")
-VIDEO_SUFFIXES = (".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv")
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,10 +99,10 @@ def _find_footage(folder: Entry) -> Path | None:
     inside = folder.children()
     stated = SequenceInfo(inside.get("seqinfo.ini")).text("imDir").lower()
     found = (
-        [entry for entry in inside.values() if entry.path.stem.lower() == "video" and _is_video(entry, named=True)]
+        list(filter(_is_named_video, inside.values()))
         or (_image_folders(inside[stated]) if stated in inside else [])
         or [images for name in IMAGE_FOLDERS if name in inside for images in _image_folders(inside[name])]
-        or [entry for entry in inside.values() if _is_video(entry, named=False)]
+        or [entry for entry in inside.values() if is_video(entry.path) and not entry.is_folder]
         or [folder] * (_count_images(folder) > 1)
     )
     if len(found) > 1:
@@ -111,10 +111,10 @@ def _find_footage(folder: Entry) -> Path | None:
     return found[0].path if found else None
 
 
-def _is_video(file: Entry, named: bool) -> bool:
-    """A file that is named video may be of any kind but the labels'."""
-    others = (".txt", ".csv", ".xml", ".json", ".jsonl", ".gz", ".zip", ".cactus", ".npz")
-    return (not file.name.endswith(others) if named else file.name.endswith(VIDEO_SUFFIXES)) and not file.is_folder
+def _is_named_video(file: Entry) -> bool:
+    """A file of that name may be of any kind but those that labels, tracks and bundles have."""
+    others = (".txt", ".csv", ".xml", ".json", ".jsonl", ".zip", ".cactus")
+    return file.path.stem.lower() == "video" and not file.name.endswith(others) and not file.is_folder
 
 
 def _image_folders(folder: Entry) -> list[Entry]:

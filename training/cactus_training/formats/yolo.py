@@ -91,7 +91,7 @@ def _read_rows(files: list[Entry], is_pose: bool) -> tuple[Table, NDArray[np.int
     def rows() -> Iterator[tuple[str, str]]:
         for index, file in enumerate(files):
             for number, line in read_lines(file):
-                kind, *cells = line.split() or "#"
+                kind, *cells = line.split() or ["#"]
                 if kind.startswith("#"):
                     continue
                 try:
