@@ -29,7 +29,7 @@ def harvest(
 ) -> None:
     """Write a picture of each track, to sort into classes.
 
-    The pictures go to DIR/unsorted, in groups that look alike. Move pictures or whole groups into folders named for
+    A folder stands for the videos in it. The pictures go to DIR/unsorted, in groups that look alike. Move pictures or whole groups into folders named for
     their classes, such as DIR/person, or into DIR/clutter. Harvesting again keeps the sorting. DIR/cvat has the same
     tracks as a zip for each video, which CVAT imports.
 
@@ -40,11 +40,12 @@ def harvest(
     """
     import cv2
 
+    from cactus_edge.batch.videos import find_videos
     from cactus_training.harvest.harvesting import Settings, harvest_videos
     from cactus_training.harvest.sorting import CLUTTER, UNSORTED
 
     cv2.setNumThreads(1)
-    sorting = harvest_videos(videos, output, Settings(bundle, frames, fps, object_size))
+    sorting = harvest_videos(find_videos(videos), output, Settings(bundle, frames, fps, object_size))
     click.echo(
         f"Pictures: {len(sorting.unsorted)} in {output / UNSORTED}, and {len(sorting.classes)} sorted.", err=True
     )

@@ -56,6 +56,7 @@ def train(
     if labels and teacher:
         raise click.UsageError("give either --labels or --teacher")
 
+    from cactus_edge.batch.videos import find_videos
     from cactus_training.clips import load_clips
     from cactus_training.harvest.index import is_harvest
     from cactus_training.harvest.labelling import load_harvest
@@ -66,7 +67,7 @@ def train(
     outputs = [output, weights_path(output), *[report_path(output)] * (preset == "edge")]
     check_outputs(outputs, inputs=[*clips, labels, teacher])
     if teacher:
-        loaded = teach(clips, teacher, classes, frames)
+        loaded = teach(find_videos(clips), teacher, classes, frames)
     elif labels:
         loaded = load_clips(clips, labels)
     else:

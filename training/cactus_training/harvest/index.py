@@ -15,7 +15,7 @@ import numpy as np
 from cactus_edge.errors import CactusError
 from cactus_edge.files import atomic
 from cactus_edge.manifest import check_version
-from cactus_edge.media.image_folder import SUFFIXES
+from cactus_edge.media.sources import source_files
 from cactus_edge.state import Array
 from cactus_training.trails import ROW
 
@@ -97,7 +97,7 @@ def write_entry(folder: Path, entry: Entry) -> None:
 
 def fingerprint(video: Path) -> str:
     """The same for a video, or a folder of images, wherever it is and whatever its name."""
-    files = image_files(video) if video.is_dir() else [video]
+    files = source_files(video)
     digest = hashlib.sha256(str([file.stat().st_size for file in files]).encode())
     for path in files[:1]:
         with path.open("rb") as file:
@@ -105,12 +105,6 @@ def fingerprint(video: Path) -> str:
             file.seek(max(path.stat().st_size - SAMPLE, 0))
             digest.update(file.read())
     return digest.hexdigest()
-
-
-def image_files(folder: Path) -> list[Path]:
-    """At any depth, without what is hidden."""
-    found = (path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
-    return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
 
 
 def places_of(video: Path, folder: Path) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cactus_edge.errors import CactusError
-from cactus_training.harvest.index import image_files
+from cactus_edge.media.image_folder import SUFFIXES
 
 UNSORTED, CLUTTER = "unsorted", "clutter"
 GROUP = re.compile(r"group-(\d+)\b.*", re.IGNORECASE)
@@ -33,7 +33,7 @@ def read_sorting(folder: Path, keys: Collection[str]) -> Sorting:
     sorting, strangers = Sorting({}, {}), []
     spellings = {CLUTTER: CLUTTER}
     places: dict[str, Path] = {}
-    for path in image_files(folder):
+    for path in _pictures(folder):
         names = key_of(path.read_bytes()), *re.findall(f"[0-9a-f]{{{KEY_DIGITS}}}", path.stem.lower())[::-1]
         key, name = next((key for key in names if key in keys), None), _class_of(path.relative_to(folder))
         if key is None:
@@ -50,6 +50,12 @@ def read_sorting(folder: Path, keys: Collection[str]) -> Sorting:
             "passing over pictures that this harvest did not make, such as %s (%d in all)", strangers[0], len(strangers)
         )
     return Sorting(sorting.classes, {key: at for key, at in sorting.unsorted.items() if key not in sorting.classes})
+
+
+def _pictures(folder: Path) -> list[Path]:
+    """At any depth, without what is hidden."""
+    found = (path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES and path.is_file())
+    return sorted(path for path in found if not any(part.startswith(".") for part in path.relative_to(folder).parts))
 
 
 def _class_of(path: Path) -> str | None:

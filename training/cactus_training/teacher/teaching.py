@@ -16,7 +16,7 @@ from cactus_edge.media.frames import Frame
 from cactus_edge.media.sources import open_source
 from cactus_edge.progress import progress
 from cactus_edge.state import Array
-from cactus_training.clips import Clip
+from cactus_training.clips import Clip, clip_name
 from cactus_training.footage import IGNORED, cornered
 from cactus_training.teacher.classes import Classes, choose_classes
 from cactus_training.teacher.detector import Detections, Detector
@@ -92,7 +92,8 @@ def _teach_video(
                 parts.append(doubts[~np.isin(doubts["frame"], parts[-1]["frame"])])
     rows = gather(parts, source.size)
     truth, ignored = as_boxes(rows, np.array([IGNORED, *verdicts])[rows["id"]], classes.labels)
-    return Clip(video.stem, video, truth, ignored, (video, detector.path), np.concatenate(labelled), detector.path.name)
+    name = clip_name(video.parent if video.stem.lower() == "video" else video)
+    return Clip(name, video, truth, ignored, (video, detector.path), np.concatenate(labelled), detector.path.name)
 
 
 def _detect(frames: Iterable[Frame], detector: Detector, classes: Classes) -> Iterator[tuple[int, Detections]]:
