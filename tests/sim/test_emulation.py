@@ -14,7 +14,7 @@ from cactus_edge.cli import main
     reason="fetches qemu with apt and takes ten minutes; `make soak` runs it on Debian or Ubuntu",
 )
 def test_an_emulated_pi_gives_the_same_bytes(pets):
-    arguments = ["verify", str(BUILT_IN), str(pets / "video.mp4"), "--frames", "401-420", "--device", "pi4", "--json"]
+    arguments = ["verify", str(BUILT_IN), str(pets / "video.mp4"), "--frames", "401-430", "--device", "pi4", "--json"]
     result = CliRunner().invoke(main, arguments)
     assert result.exit_code == 0, result.output
     stages, bits, _ = json.loads(result.stdout)["checks"]

@@ -44,7 +44,7 @@ def _vetted(model: Model, stills: list[Still], period: int) -> list[Found]:
     run, keys = list(rehearse(model, stills, period)), np.flatnonzero([still.labelled for still in stills])
     verdicts: dict[int, dict[int, int]] = defaultdict(dict)
     missed = {}
-    for key in keys:
+    for key in keys.tolist():
         matches, excused = judge(run[key], stills[key])
         named = np.where(excused, IGNORED, np.r_[stills[key].classes, FALSE][matches])
         for identity, name in zip(run[key].ids, named, strict=True):

@@ -50,7 +50,8 @@ class Effort:
 
 BASE_FRAMES = 1200
 MOST_GROWTH = 6
-Piece, Result = TypeVar("Piece"), TypeVar("Result")
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
 
 
 class Learned(NamedTuple):

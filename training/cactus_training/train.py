@@ -60,7 +60,6 @@ def read_footage(
     labels, pixels, length = class_names(truths), [], 0
     for clip, truth in zip(clips, truths, strict=True):
         with open_source(clip.video, frames, clip.fps) as source:
-            _check_fit(clip, truth, source.size)
             pixels.append(np.full(len(truth), source.size[0] * source.size[1]))
             wanted = sum(map(len, labelled_runs(clip, frames, source.fps)))
             length += min(wanted, source.count or int(truth.frame.max(initial=0)))
@@ -71,17 +70,6 @@ def read_footage(
         loaded = pool.map(lambda clip: load_reels(clip, frames, labels, sizing.canvas_pixels, share), clips)
         reels = hold_out(list(progress(loaded, "Reading", len(clips), "clip")))
     return list(map(with_ids, reels)), labels, sizing
-
-
-def _check_fit(clip: Clip, truth: Boxes, size: tuple[int, int]) -> None:
-    outside = ((truth.xyxy[:, :2] >= size) | (truth.xyxy[:, 2:] <= 0)).any(1)
-    if outside.sum() > 0.1 * len(truth):
-        raise CactusError(
-            f"{clip.name}: {outside.sum()} of {len(truth)} boxes lie outside its {size[0]}x{size[1]} frames; "
-            "were the labels made for another size?"
-        )
-    if len(truth) and (truth.xyxy[:, 2:] - truth.xyxy[:, :2]).max() <= 1:
-        raise CactusError(f"{clip.name}: no box is larger than one pixel; the labels must be in pixels, not fractions")
 
 
 def stop_at_the_edge(reels: list[Reel]) -> bool:
