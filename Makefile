@@ -1,16 +1,31 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SHARED := ../shared
+PARALLEL := -n 3 --dist loadfile --no-loadscope-reorder
 
-.PHONY: demo test results tracker-soak soak daemon-soak lint built-in reproduce reproduce-gaze reproduce-paper follow-peers
+.PHONY: demo test install-check lowest fuzz results tracker-soak soak daemon-soak lint built-in reproduce reproduce-gaze reproduce-paper follow-peers
 
 demo: .venv/train
 	$(BIN)/cactus demo
 
 test: .venv/dev
-	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest $(PARALLEL)
 
-soak: tracker-soak daemon-soak
+install-check: .venv/dev
+	$(BIN)/python benchmarks/install.py
+
+# The tests on the lowest versions that pyproject.toml allows. TESTS=... runs some of them.
+lowest: .venv/dev
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra train --resolution lowest-direct --only-binary :all: \
+		--python $(BIN)/python > .venv/lowest.txt
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --editable '.[dev]' --constraints .venv/lowest.txt
+	.venv/lowest/bin/pytest $(or $(TESTS),$(PARALLEL))
+
+fuzz: .venv/dev
+	$(BIN)/python benchmarks/fuzz.py --divisions
+
+soak: tracker-soak daemon-soak fuzz
 
 tracker-soak: .venv/dev
 	CACTUS_SOAK=1 $(BIN)/pytest tests/behaviour tests/edge/kernels tests/sim/test_emulation.py

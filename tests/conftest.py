@@ -55,7 +55,8 @@ def street_bundle():
 
 @pytest.fixture(scope="session")
 def demo_folder(trained):
-    return trained("demo", "demo")
+    """CI gives the folder that `make install-check` left, so that the demo runs once."""
+    return Path(os.environ["CACTUS_DEMO"]) if "CACTUS_DEMO" in os.environ else trained("demo", "demo")
 
 
 @pytest.fixture(scope="session")
