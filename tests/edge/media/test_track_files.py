@@ -57,7 +57,7 @@ def test_class_names_stay_text(tmp_path, tracks, name, cell):
 
 
 def test_the_manual_lists_every_column_in_order():
-    manual = (Path(__file__).parents[3] / "docs/tracking.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs/tracking.md").read_text(encoding="utf-8").split("## Track files")[1]
     table = manual.split("| Column |")[1].split("\n\n")[0]
     first_cells = "".join(re.findall(r"^\|(.*?)\|", table, re.MULTILINE))
     assert re.findall(r"`(\w+)`", first_cells) == list(COLUMNS)
