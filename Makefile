@@ -55,8 +55,8 @@ reproduce-gaze: .venv/train
 # Measures everything in docs/results.md again, and rewrites its tables. YOLO=model.onnx times that detector too.
 results: .venv/dev .venv/peers
 	rm -rf build
-	status=0; for script in accuracy.py ablations.py "speed.py $(if $(YOLO),--yolo $(YOLO))" footprint.py vectorised.py \
-		tables.py; do $(BIN)/python benchmarks/$$script || status=1; done; exit $$status
+	status=0; for script in accuracy.py ablations.py "speed.py $(if $(YOLO),--yolo $(YOLO))" footprint.py headroom.py \
+		vectorised.py tables.py; do $(BIN)/python benchmarks/$$script || status=1; done; exit $$status
 
 .venv/peers: | $(BIN)/python
 	$(PYTHON) -m venv $@

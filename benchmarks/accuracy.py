@@ -14,6 +14,7 @@ from protocol import SCORED_FROM, SHARED, THERMAL_SKY, load, run, save, track, t
 
 SEEDS = 3
 MEAN_DROP, CLIP_DROP = 0.01, 0.03
+PETS, SPARSE, SPARSE_DROP = "pets09-s2l1", "pets09-s2l1, every 20th frame labelled, no ids", 0.04
 
 
 def thermal_sky(bundle):
@@ -58,11 +59,15 @@ def main(clips, update):
         else:
             results[name] = [run(name, trained(name, seed)) for seed in range(SEEDS)]
             results[f"{name}, built-in"] = [run(name, BUILT_IN)]
+        if name == PETS:
+            results[SPARSE] = [{"NMOTDA": run(name, trained(name, seed, 20))["NMOTDA"]} for seed in range(SEEDS)]
         print(name, *(f"{measure} {mean(results[name], measure):.3f}" for measure in results[name][0]), flush=True)
     if update:
         save("accuracy", load("accuracy") | results)
     elif faults := regressions(results, load("accuracy")):
         raise click.ClickException("; ".join(faults))
+    if PETS in results and mean(results[PETS], "NMOTDA") - mean(results[SPARSE], "NMOTDA") > SPARSE_DROP:
+        raise click.ClickException(f"sparse labels cost more than {SPARSE_DROP} NMOTDA")
 
 
 if __name__ == "__main__":

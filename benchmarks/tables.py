@@ -5,6 +5,7 @@ from statistics import fmean
 
 import matplotlib.pyplot as plt
 
+from accuracy import SPARSE
 from protocol import ROOT, SCORED_FROM, SHARED, THERMAL_SKY, load
 
 PAGE, PLOT = ROOT / "docs/results.md", ROOT / "docs/accuracy-and-cpu.png"
@@ -55,6 +56,8 @@ def accuracy():
         rows.append(
             [THERMAL_SKY, measure, mean(ours[THERMAL_SKY], measure), f"{seeds[0]:.2f} to {seeds[-1]:.2f}", "", peer, ""]
         )
+    sparse = sorted(scores["NMOTDA"] for scores in ours[SPARSE])
+    rows.append([SPARSE, "NMOTDA", mean(ours[SPARSE], "NMOTDA"), f"{sparse[0]:.2f} to {sparse[-1]:.2f}", "", "", ""])
     return table(["Clip", "Score", "Trained", "Over seeds", "Built-in", "Best MOG2", "Best YOLO"], rows)
 
 
@@ -88,13 +91,19 @@ def speed():
 
 
 def stages():
-    cases = load("speed")["cases"]
-    runs = [cases[label] for label in (PETS, "100 generated people, built-in")]
+    results, crowd = load("headroom"), load("speed")["cases"]["100 generated people, built-in"]
     rows = [
-        [name.replace("_", " "), *(f"{run['stages_ms'][name] / run['wall_ms']:.0%}" for run in runs)]
-        for name in runs[0]["stages_ms"]
+        [
+            name.replace("_", " "),
+            f"{share:.0%}",
+            f"{times:.0f}" if times else "",
+            f"{crowd['stages_ms'][name] / crowd['wall_ms']:.0%}",
+        ]
+        for name, (share, times) in results["stages"].items()
     ]
-    return table(["Stage", PETS, "100 generated people"], rows)
+    return table(["Stage", f"Share on {PETS}", "Times its limit", "Share with 100 people"], rows) + (
+        f"\nThat dot product does {results['rate'] / 1e9:.0f} billion multiply-adds a second here.\n"
+    )
 
 
 def footprint():

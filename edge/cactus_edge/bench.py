@@ -2,8 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from cactus_edge.bundle import Bundle
 from cactus_edge.engine import engine_type
 from cactus_edge.media.frames import Frame
 from cactus_edge.self_test import self_test_recording
+from cactus_edge.stages import watched
 from cactus_edge.tracker import Tracker
 
 MOST_FRAMES = 5000
@@ -27,20 +27,14 @@ def drawn_frames(bundle: Bundle, count: int = 300) -> Iterable[Frame]:
 def measure(bundle: Bundle, frames: Iterable[Frame], fps: float, threads: int) -> dict[str, Any]:
     """Milliseconds a frame. Decoding and the first frame, which loads the kernels, are left out."""
     stages: Counter[str] = Counter()
-    integer: Any = engine_type(bundle.manifest.parameters).integer_stages
+    integer = engine_type(bundle.manifest.parameters).integer_stages
 
-    class Timed(integer):
-        def __init__(self, *arguments: Any) -> None:
-            super().__init__(*arguments)
-            for name in self.names:
-                setattr(self, name, partial(self._run, name))
+    def clock(_: Any, name: str, run: Callable[[], None]) -> None:
+        start = time.perf_counter_ns()
+        run()
+        stages[name] += time.perf_counter_ns() - start
 
-        def _run(self, stage: str, *arguments: Any) -> None:
-            start = time.perf_counter_ns()
-            getattr(integer, stage)(self, *arguments)
-            stages[stage] += time.perf_counter_ns() - start
-
-    tracker, times = Tracker(bundle, fps, threads=threads, stages=Timed), []
+    tracker, times = Tracker(bundle, fps, threads=threads, stages=watched(integer, clock)), []
     for frame in frames:
         cpu, wall = time.process_time(), time.perf_counter()
         tracks = tracker.update(frame.image, frame.seconds)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 from cactus_edge.canvas import Canvas
@@ -87,3 +88,18 @@ class Stages:
         questions, rows = self.state.questions, slice(self.facts["awake"])
         questions.verdicts[rows] = self.model.ensemble(questions.traits[rows], questions.shapes[rows])
         self._read_verdicts()
+
+
+def watched(kind: Any, watch: Callable[[Any, str, Callable[[], None]], None]) -> Any:
+    """Stages of that kind, each run by `watch(stages, name, run)`."""
+
+    class Watched(kind):
+        def __init__(self, *arguments: Any) -> None:
+            super().__init__(*arguments)
+            for name in self.names:
+                setattr(self, name, partial(self._run, name, getattr(self, name)))
+
+        def _run(self, name: str, stage: Callable[..., None], *arguments: Any) -> None:
+            watch(self, name, partial(stage, *arguments))
+
+    return Watched

@@ -5,16 +5,15 @@ python -m cactus_edge.trace BUNDLE RECORDING
 
 import json
 import sys
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
 from cactus_edge.bundle import Bundle, read_bundle
 from cactus_edge.engine import engine_type
 from cactus_edge.media.frames import Frame
 from cactus_edge.media.recording import Options, Recording
 from cactus_edge.replay import fingerprint, tracker_for
+from cactus_edge.stages import Stages, watched
 
 Step = tuple[int, str, dict[str, int]]
 """The frame, the stage, and a fingerprint of each awake SEF and of each part of the state."""
@@ -22,24 +21,17 @@ Step = tuple[int, str, dict[str, int]]
 
 def trace(bundle: Bundle, frames: Iterable[Frame], options: Options, threads: int = 1) -> list[Step]:
     steps: list[Step] = []
-    integer: Any = engine_type(bundle.manifest.parameters).integer_stages
 
-    class Traced(integer):
-        shared_from = 0
+    def note(stages: Stages, name: str, run: Callable[[], None]) -> None:
+        stages.shared_from = 0
+        run()
+        sefs = stages.state.sefs
+        prints = {f"SEF {k}": fingerprint(array[k] for array in sefs) for k in sefs.awake[: stages.facts["awake"]]}
+        prints |= {f"the {title}": fingerprint(part) for title, part in stages.state._asdict().items()}
+        steps.append((frame.number, name, prints))
 
-        def __init__(self, *arguments: Any) -> None:
-            super().__init__(*arguments)
-            for name in self.names:
-                setattr(self, name, partial(self._run, name))
-
-        def _run(self, stage: str, *arguments: Any) -> None:
-            getattr(integer, stage)(self, *arguments)
-            sefs = self.state.sefs
-            prints = {f"SEF {k}": fingerprint(array[k] for array in sefs) for k in sefs.awake[: self.facts["awake"]]}
-            prints |= {f"the {name}": fingerprint(part) for name, part in self.state._asdict().items()}
-            steps.append((frame.number, stage, prints))
-
-    tracker = tracker_for(bundle, options, threads=threads, stages=Traced)
+    traced = watched(engine_type(bundle.manifest.parameters).integer_stages, note)
+    tracker = tracker_for(bundle, options, threads=threads, stages=traced)
     for frame in frames:
         tracks = tracker.update(frame.image, frame.seconds)
         steps.append(

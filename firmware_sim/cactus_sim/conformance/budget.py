@@ -69,7 +69,8 @@ def graph_work(graph: bytes) -> int:
     return int(sum(sizes[node.output[0]] * depths[node.input[1]] for node in products))
 
 
-def work_ceiling(bundle: Bundle, state: State) -> int:
+def stage_work(bundle: Bundle, state: State) -> dict[str, int]:
+    """Multiply-adds of the stages that have most: for the whole canvas, for one question, or else for one SEF."""
     p, (scnn, ensemble) = bundle.manifest.parameters, (graph_work(network.graph) for network in bundle.graphs)
     position, shape, window = grid_cells(p)
     channels = int(state.scene.facts["channels"])
@@ -77,10 +78,23 @@ def work_ceiling(bundle: Bundle, state: State) -> int:
     if p.paper:
         responses = state.features.whitened.size + p.sefs * (2 * p.patch_reach + 2 - bundle.manifest.filter_side) ** 2
         features = responses * bundle.model.filters.size
-    slides = (position + shape) * PRIOR_SIDE**2 + position * (2 * position + window + shape)  # Eqns. 6-9, 11 and 18
-    sef = slides + window * (channels + p.selected) + p.sefs * (window + position)
-    question = scnn + 4 * state.questions.patches.shape[1]
-    return features + p.sefs * (sef + ensemble) + len(state.questions.rows) * question
+    return {
+        "draw_features": features,
+        "predict": (position + shape) * PRIOR_SIDE**2 + position * position,  # Eqns. 6-9
+        "locate": position * window + window * p.selected,  # Eqns. 3 and 11
+        "cut_patches": 4 * state.questions.patches.shape[1],
+        "answer": scnn,
+        "learn": position * (position + shape) + window * channels,  # Eqns. 4, 14 and 18
+        "classify": ensemble,
+    }
+
+
+def work_ceiling(bundle: Bundle, state: State) -> int:
+    work, sefs = stage_work(bundle, state), len(state.sefs.rows)
+    position, _, window = grid_cells(bundle.manifest.parameters)
+    canvas, question = work.pop("draw_features"), work.pop("cut_patches") + work.pop("answer")
+    rivalry = sefs * (window + position)
+    return canvas + sefs * (sum(work.values()) + rivalry) + len(state.questions.rows) * question
 
 
 _MEASURE = """
