@@ -26,7 +26,7 @@ class _Kind(msgspec.Struct):
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Zip]:
-    with reading(path, "a bundle"), closing(Zip(path, MOST_MEMBERS)) as archive:
+    with reading(path, "bundle"), closing(Zip(path, MOST_MEMBERS)) as archive:
         if max(sum(archive.sizes.values()), path.stat().st_size) > LARGEST:
             raise CactusError(f"{path}: holds more than {LARGEST >> 20} MB, the limit for a bundle")
         yield archive

@@ -22,14 +22,14 @@ class Unsound(CactusError, ValueError):
 
 @contextmanager
 def reading(path: Path, what: str) -> Iterator[None]:
-    """Turns each way in which a file can fail to be `what` into one line."""
+    """Turns each way in which a file can fail to be a `what` into one line."""
     try:
         yield
     except OSError as error:
-        raise CactusError(f"{path}: cannot be read as {what}: {error.strerror or error}") from error
+        raise CactusError(f"{path}: cannot read the {what}: {error.strerror or error}") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError, msgspec.DecodeError) as error:
         cause = error.args[0] if isinstance(error, KeyError) else str(error) or "cut short"
-        raise CactusError(f"{path}: is damaged, or is not {what}: {cause:.300}") from error
+        raise CactusError(f"{path}: is damaged, or is not a {what}: {cause:.300}") from error
 
 
 class _Rationed(io.BufferedReader):

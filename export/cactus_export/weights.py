@@ -81,7 +81,7 @@ def save_weights(weights: Weights, path: Path) -> None:
 
 
 def load_weights(path: Path) -> Weights:
-    with reading(path, f"the {SUFFIX} file that training saves"), closing(Zip(path, MOST_ARRAYS)) as archive:
+    with reading(path, f"{SUFFIX} file"), closing(Zip(path, MOST_ARRAYS)) as archive:
         if sum(archive.sizes.values()) > LARGEST_FILE:
             raise CactusError(f"{path}: unpacks to more than {LARGEST_FILE >> 20} MB, the limit for weights")
         unused = set(archive.sizes)

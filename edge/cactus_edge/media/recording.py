@@ -80,7 +80,7 @@ class Recording:
         self, file: Path | BinaryIO, name: Path, frames: range = range(1, 1 << 62), most_pixels: int = MOST_PIXELS
     ) -> None:
         self._name = name
-        with reading(name, "a recording"):
+        with reading(name, "recording"):
             self._archive = Zip(file, MOST_FRAMES)
             document = self._archive.read(HEADER, 4096 + ENTRY_BYTES * len(self._archive.sizes))
             check_version(document, FORMAT_VERSION, name)
@@ -115,7 +115,7 @@ class Recording:
         return png, struct.unpack_from(">II", png, len(PNG_START))
 
     def _image(self, entry: Entry) -> np.ndarray:
-        with reading(self._name, "a recording"):
+        with reading(self._name, "recording"):
             png, size = self._png(entry)
             image = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_ANYCOLOR) if size == self.size else None
             if image is None:
