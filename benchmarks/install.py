@@ -105,7 +105,7 @@ def check(folder):
     [wheel] = wheels.glob("cactus_edge-*.whl")
     for name, platform in WORKSTATIONS.items():
         yield resolves(f"[train] on {name}", platform, f"cactus-edge[train] @ {wheel.as_uri()}")
-    pip("download", wheel, "--dest", folder / "arm", *FOR_ARM)
+    pip("download", ROOT, "--dest", folder / "arm", *FOR_ARM)
     pip("install", wheel, "--target", folder / "on-arm", "--no-index", "--find-links", folder / "arm", *FOR_ARM)
     yield small_enough(folder / "on-arm", "aarch64")
 

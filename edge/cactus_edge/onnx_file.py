@@ -11,7 +11,7 @@ from typing import Any
 from cactus_edge.zips import Unsound
 
 MOST_FIELDS = 1 << 18
-"""A gaze bundle's 200 full trees have 63,000."""
+"""A gaze bundle's 200 full trees have 69,000."""
 VARINT, DELIMITED, FIXED32 = 0, 2, 5
 
 # A message maps each field's number in onnx.proto to its name and its kind. A kind in a list is repeated.
