@@ -13,19 +13,21 @@ import numpy as np
 from cactus_edge.media.sources import open_source
 from cactus_training.clips import load_clip
 from cactus_training.harvest.index import read_entry, read_records
-from cactus_training.harvest.labelling import sorting_of
+from cactus_training.harvest.labelling import load_harvest, sorting_of
 from cactus_training.harvest.sorting import CLUTTER
 from cactus_training.labels import Boxes
 from cactus_training.scores import score
 from cactus_training.scores.overlap import upright_iou
 from cactus_training.teacher.classes import choose_classes
 from cactus_training.teacher.detector import Detector
+from cactus_training.teacher.teaching import teach
+from cactus_training.train import train_bundle
 from footprint import cost
 from protocol import SCORED_FROM, folder, run, track
 from rig import CACTUS, verdict
 
 PETS = "pets09-s2l1"
-VIDEO, LEARNED = folder(PETS) / "video.mp4", f"1-{SCORED_FROM[PETS] - 1}"
+VIDEO, LEARNED = folder(PETS) / "video.mp4", range(1, SCORED_FROM[PETS])
 seeds_option = click.option("--seeds", default=3, show_default=True, help="Trainings to average.")
 
 
@@ -48,9 +50,10 @@ def sort_as_a_user(harvest, truth):
             shutil.move(pictures[each.key][0], home)
 
 
-def trained(scratch, seeds, *arguments):
+def trained(scratch, seeds, clips):
+    """As `cactus train` does, but with the labels made only once."""
     for seed in range(seeds):
-        cactus("train", *arguments, "--frames", LEARNED, "--seed", seed, "-o", scratch / f"{seed}.cactus")
+        train_bundle(clips, scratch / f"{seed}.cactus", LEARNED, seed)
         yield scratch / f"{seed}.cactus"
 
 
@@ -74,9 +77,9 @@ def finish(passed):
 @click.pass_obj
 def harvest(scratch, seeds):
     """Harvest the first half, sort it by gt.txt, train, and score the second half."""
-    cactus("harvest", VIDEO, "--frames", LEARNED, "-o", scratch / "harvest")
+    cactus("harvest", VIDEO, "--frames", f"1-{LEARNED[-1]}", "-o", scratch / "harvest")
     sort_as_a_user(scratch / "harvest", load_clip(folder(PETS)).truth)
-    scores = [run(PETS, bundle)["NMOTDA"] for bundle in trained(scratch, seeds, scratch / "harvest")]
+    scores = [run(PETS, bundle)["NMOTDA"] for bundle in trained(scratch, seeds, load_harvest(scratch / "harvest"))]
     built_in = run(PETS, None)["NMOTDA"]
     passed = np.mean(scores) >= 0.88 and np.mean(scores) > built_in
     return verdict(passed, f"NMOTDA from a harvest {listed(scores)}; from the built-in bundle {built_in:.3f}")
@@ -103,8 +106,8 @@ def teacher(scratch, model, seeds, every):
     def nmotda(found):
         return score(*(boxes.select(np.isin(boxes.frame, list(looks))) for boxes in (truth, found)))["NMOTDA"]
 
-    best, threshold = max((nmotda(detected.select(sureness >= at)), at) for at in np.arange(0.1, 1, 0.05))
-    bundles = trained(scratch, seeds, VIDEO, "--teacher", model, "--classes", "person")
+    best, threshold = max((nmotda(detected.select(sureness >= at)), at) for at in np.arange(0.1, 1, 0.01))
+    bundles = trained(scratch, seeds, teach([VIDEO], model, "person", LEARNED))
     scores = [nmotda(track(VIDEO, bundle)) for bundle in bundles]
     line = f"NMOTDA from a teacher {listed(scores)}; the teacher's own {best:.3f}, at a threshold of {threshold:.2f}"
     return verdict(np.mean(scores) >= best - 0.04, line)

@@ -12,7 +12,7 @@ from cactus_training.footage import IGNORED, centred
 from cactus_training.teacher import teaching
 from cactus_training.teacher.classes import choose_classes
 from cactus_training.teacher.detector import Detections, Detector
-from cactus_training.teacher.linking import link
+from cactus_training.teacher.linking import link, tempered
 
 NAMES = "person", "bicycle", "car", "motorcycle", "bus", "truck", "traffic light"
 PERSON, BICYCLE, CAR, _, _, TRUCK, LIGHT = range(7)
@@ -177,6 +177,15 @@ def test_objects_keep_their_ids_as_they_cross_and_a_slip_is_no_object():
         (1, IGNORED),
     ]
     assert (np.diff(chains[0].boxes, axis=0)[:, 0] == 10).all()
+
+
+def test_only_an_overconfident_teacher_is_tempered():
+    def scores(*given):
+        return tempered([detections((0, 0, 9, 9, score, CAR)) for score in given])
+
+    assert [look.scores[0] for look in scores(0.9, 0.85, 0.6, 0.2)] == pytest.approx([0.9, 0.85, 0.6, 0.2])
+    *people, cone, faint = scores(1, 0.999, 0.998, 0.997, 0.9, 0.4)
+    assert min(look.scores[0] for look in people) > 0.8 and cone.scores[0] < 0.25 and not len(faint.scores)
 
 
 @pytest.fixture

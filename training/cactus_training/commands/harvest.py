@@ -29,9 +29,9 @@ def harvest(
 ) -> None:
     """Write a picture of each track, to sort into classes.
 
-    A folder stands for the videos in it. The pictures go to DIR/unsorted, in groups that look alike. Move pictures or whole groups into folders named for
-    their classes, such as DIR/person, or into DIR/clutter. Harvesting again keeps the sorting. DIR/cvat has the same
-    tracks as a zip for each video, which CVAT imports.
+    A folder stands for the videos in it. The pictures go to DIR/unsorted, in groups that look alike. Move pictures or
+    whole groups into folders named for their classes, such as DIR/person, or into DIR/clutter. Harvesting again keeps
+    the sorting. DIR/cvat has the same tracks as a zip for each video, which CVAT imports.
 
     \b
     Example:

@@ -17,6 +17,7 @@ from cactus_edge.errors import CactusError
 from cactus_edge.media.sources import open_source
 from cactus_edge.state import Array
 from cactus_edge.tracker import Tracker
+from cactus_training.clips import clip_name
 from cactus_training.harvest import index
 from cactus_training.harvest.index import Entry, Record, Track
 from cactus_training.harvest.labelling import sorted_ids, sorting_of, write_cvat_zip
@@ -76,9 +77,7 @@ def harvest_videos(videos: Sequence[Path], folder: Path, settings: Settings) -> 
 
 def _new_name(video: Path, records: dict[str, Record]) -> str:
     """One that any file system takes, and that differs from the others by more than letter case."""
-    video = video.resolve()
-    stem = video.parent.name if video.stem.lower() == "video" else video.stem
-    stem, taken = re.sub(r"[^\w-]+", "_", stem)[:40] or "video", {name.casefold() for name in records}
+    stem, taken = re.sub(r"[^\w-]+", "_", clip_name(video))[:40] or "video", {name.casefold() for name in records}
     names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
     return next(name for name in names if name.casefold() not in taken)
 

@@ -5,13 +5,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.special import expit, logit
 
 from cactus_edge.state import Array
 from cactus_training.footage import IGNORED, centred
-from cactus_training.teacher.detector import Detections
+from cactus_training.teacher.detector import FAINTEST, Detections
 
 SURE, LIKELY = 0.5, 0.25
-"""Scores. An object needs two boxes that are sure. A box that is not likely can only continue an object."""
+"""Scores. An object needs two sure boxes, and a quarter of its boxes. One that is not likely can only continue it."""
+USUAL, MOST_USUAL = 0.9, 0.999
+"""The median score of a detector's sure boxes: as YOLO has it at best, and the most that is believed."""
 PATIENCE = 1.0
 """Seconds unseen after which an object has gone."""
 FARTHEST = 1.2
@@ -37,7 +40,17 @@ class Chain:
         """The class, or IGNORED. Votes for a favoured one count double, since a mount is often missed."""
         votes = np.bincount(np.array(self.classes) - IGNORED, self.scores)
         votes[np.isin(np.arange(len(votes)) + IGNORED, list(favoured))] *= 2
-        return int(votes.argmax()) + IGNORED if sum(score >= SURE for score in self.scores) >= 2 else IGNORED
+        sure = sum(score >= SURE for score in self.scores)
+        return int(votes.argmax()) + IGNORED if sure >= max(2, len(self.scores) / 4) else IGNORED
+
+
+def tempered(looks: list[Detections]) -> list[Detections]:
+    """With lower odds throughout, if the teacher is one that gives 0.99 to people and 0.8 to traffic cones."""
+    scores = np.concatenate([found.scores for found in looks])
+    usual = np.median(scores[scores >= SURE]) if (scores >= SURE).any() else USUAL
+    excess = logit(np.clip(usual, USUAL, MOST_USUAL)) - logit(USUAL)
+    looks = [found._replace(scores=expit(logit(found.scores.clip(max=1)) - excess)) for found in looks]
+    return [found.select(found.scores >= FAINTEST) for found in looks]
 
 
 def link(looks: Iterable[tuple[int, Detections]], fps: float, step: int) -> list[Chain]:

@@ -6,7 +6,6 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +19,7 @@ from cactus_training.clips import Clip, clip_name
 from cactus_training.footage import IGNORED, cornered
 from cactus_training.teacher.classes import Classes, choose_classes
 from cactus_training.teacher.detector import Detections, Detector
-from cactus_training.teacher.linking import link
+from cactus_training.teacher.linking import link, tempered
 from cactus_training.trails import as_boxes, complete, gather
 
 LOOKS_A_SECOND = 5
@@ -75,10 +74,10 @@ def _teach_video(
         step = _step(source.fps)
         shown = progress(source, f"Labelling {video.name}", source.count)
         chosen = (frame for at, frame in enumerate(shown) if at % step == 0 and wanted(at // step))
-        looks = list(_detect(chosen, detector, classes))
-    breaks = np.cumsum(np.diff([0, *(number for number, _ in looks)]) > 2 * step)
-    for _, numbered in groupby(zip(breaks, looks, strict=True), lambda pair: pair[0]):
-        stretch = [look for _, look in numbered]
+        looks = dict(_detect(chosen, detector, classes))
+    looks = dict(zip(looks, tempered(list(looks.values())), strict=True))
+    for run in np.split(list(looks), np.flatnonzero(np.diff(list(looks)) > 2 * step) + 1):
+        stretch = [(number, looks[number]) for number in run.tolist()]
         labelled.append(span := range(stretch[0][0], stretch[-1][0] + 1))
         for chain in link(stretch, source.fps, step):
             verdicts.append(verdict := chain.verdict(classes.riding.values()))
@@ -92,8 +91,8 @@ def _teach_video(
                 parts.append(doubts[~np.isin(doubts["frame"], parts[-1]["frame"])])
     rows = gather(parts, source.size)
     truth, ignored = as_boxes(rows, np.array([IGNORED, *verdicts])[rows["id"]], classes.labels)
-    name = clip_name(video.parent if video.stem.lower() == "video" else video)
-    return Clip(name, video, truth, ignored, (video, detector.path), np.concatenate(labelled), detector.path.name)
+    files = video, detector.path
+    return Clip(clip_name(video), video, truth, ignored, files, np.concatenate(labelled), detector.path.name)
 
 
 def _detect(frames: Iterable[Frame], detector: Detector, classes: Classes) -> Iterator[tuple[int, Detections]]:
