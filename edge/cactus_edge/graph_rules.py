@@ -35,6 +35,7 @@ def check_graph(content: bytes, widths: list[int], rows: int) -> int:
         raise Unsound(f"a graph has more than {MOST_NODES} nodes or constants")
     if [_declared(entry) for entry in graph.inputs] != [(UINT8, 0, width) for width in widths]:
         raise Unsound("a graph does not fit the parameters")
+    named: list[tuple[str, Any]]
     named = [(entry.name, Rows((1, width))) for entry, width in zip(graph.inputs, widths, strict=True)]
     named += [(constant.name, _array(constant)) for constant in graph.constants]
     names = [name for name, _ in named] + [name for node in graph.nodes for name in node.outputs]

@@ -144,7 +144,7 @@ def _fits(net: Net, inputs: int, hidden: list[str], outputs: int, sliding: bool 
     places = max(map(max, first.taps)) + 1 if first.taps else 1
     units, rest = divmod(inputs, places)
     for layer in net.layers:
-        stops = np.array(layer.taps or [range(places)])
+        stops = np.array(layer.taps or [list(range(places))])
         if rest or stops.max() >= places or (layer.taps and not sliding) or layer.bias.ndim != 1:
             return False
         if layer.weight.shape != (stops.shape[1] * units, len(layer.bias)) or layer.ceiling.shape != layer.bias.shape:
