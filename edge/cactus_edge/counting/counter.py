@@ -48,6 +48,8 @@ class _Crossing:
     measure_at: float
     """When the footprints after it are all in. Infinite once the speed is known."""
     speed: float | None = None
+    retries: int = 2
+    """If its object was hidden then, the speed is measured SPEED_REACH later."""
 
 
 @dataclass(slots=True)
@@ -222,7 +224,8 @@ class Counter:
             if self._ground and seconds >= crossing.measure_at < math.inf:
                 start, end = crossing.measure_at - 2 * SPEED_REACH, crossing.measure_at
                 speed = self._ground.speed([each for each in known.footprints if start <= each[0] <= end])
-                crossing.speed, crossing.measure_at = speed, math.inf
+                again, crossing.retries = speed is None and crossing.retries, crossing.retries - 1
+                crossing.speed, crossing.measure_at = speed, crossing.measure_at + SPEED_REACH if again else math.inf
         while known.crossings and seconds - known.crossings[0].place.seconds >= LONGEST_HOLD:
             crossing = known.crossings.pop(0)
             unit = None if crossing.speed is None else self._layout.speed_unit
