@@ -23,7 +23,7 @@ lowest: .venv/dev
 	.venv/lowest/bin/pytest $(or $(TESTS),$(PARALLEL))
 
 fuzz: .venv/dev
-	$(BIN)/python benchmarks/fuzz.py --divisions
+	$(BIN)/python benchmarks/fuzz.py
 
 soak: tracker-soak daemon-soak fuzz
 

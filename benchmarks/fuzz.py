@@ -27,7 +27,6 @@ import onnx
 from onnx import helper, numpy_helper
 
 from cactus_edge.errors import CactusError
-from cactus_edge.kernels import compiler
 
 MEMORY, SECONDS = 3 << 30, 300
 """Of address space, and for one case, which may have to compile."""
@@ -296,11 +295,7 @@ def run(kind, seeds, folder):
 @click.argument("kinds", nargs=-1, type=click.Choice(list(KINDS)))
 @click.option("--cases", default=500, help="Of each kind.")
 @click.option("--seed", default=0, help="Of the first case.")
-@click.option("--divisions", is_flag=True, help="Compile other kernels, in which a division by zero raises.")
-def main(kinds, cases, seed, divisions):
-    if divisions:
-        compiler.OPTIONS["error_model"] = "python"
-        os.environ["CACTUS_CACHE_DIR"] = str(Path(__file__).parents[1] / "build/dividing-kernels")
+def main(kinds, cases, seed):
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
     faulthandler.enable()
     logging.disable()

@@ -43,7 +43,9 @@ def show(path: Path | None, as_json: bool) -> None:
     rows = {
         "Bundle": f"{path}, {path.stat().st_size / 1000:.0f} kB, format {manifest.format_version}, checksums good",
         "Classes": ", ".join(json.dumps(label, ensure_ascii=False) for label in manifest.labels),
-        "Training": ", ".join(f"{name} {value}" for name, value in manifest.origin.items()),
+        "Training": ", ".join(
+            json.dumps(f"{name} {value}", ensure_ascii=False)[1:-1] for name, value in manifest.origin.items()
+        ),
     }
     click.echo("\n".join(f"{name:10}{text}" for name, text in (rows | details).items()))
 

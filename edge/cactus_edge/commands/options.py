@@ -93,3 +93,9 @@ bundle_option = click.option("--bundle", type=PATH, help="A trained .cactus bund
 threads_option = click.option(
     "--threads", type=click.IntRange(1, 256), default=1, show_default=True, metavar="N", help="Threads for tracking."
 )
+object_size_option = click.option(
+    "--object-size",
+    type=FiniteRange(0, min_open=True),
+    metavar="PX",
+    help="A hint: the square root of a typical object's area, in pixels.",
+)

@@ -9,11 +9,11 @@ import click
 
 from cactus_edge.commands.options import (
     PATH,
-    FiniteRange,
     bundle_option,
     camera_option,
     fps_option,
     frames_option,
+    object_size_option,
     outputs_option,
     threads_option,
     video_option,
@@ -36,12 +36,7 @@ if TYPE_CHECKING:
 @frames_option
 @fps_option
 @threads_option
-@click.option(
-    "--object-size",
-    type=FiniteRange(0, min_open=True),
-    metavar="PX",
-    help="A hint: the square root of a typical object's area, in pixels.",
-)
+@object_size_option
 @click.option("--everything", is_flag=True, help="Also report what the bundle takes for clutter.")
 @click.option(
     "--max-objects",

@@ -22,7 +22,8 @@ from cactus_edge.files import atomic
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without numba's runtime a kernel cannot allocate, and passing an array costs no reference count.
-OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+# With NUMBA_BOUNDSCHECK, a division by zero raises too.
+OPTIONS = {"_nrt": False, "error_model": "python" if numba.config.BOUNDSCHECK else "numpy", "no_cfunc_wrapper": True}
 DIGEST_BYTES = hashlib.sha256().digest_size
 
 

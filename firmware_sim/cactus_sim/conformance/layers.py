@@ -156,7 +156,8 @@ class GraphCheck:
         self.name, self.layers, self.findings = name, layers, findings
         model = onnx.shape_inference.infer_shapes(onnx.load_from_string(graph))
         names = {entry.key: entry.value for entry in model.metadata_props}.get("layers", "").split()
-        if len(names) != 2 * len(layers):
+        known = {value.name for value in (*model.graph.input, *model.graph.value_info, *model.graph.output)}
+        if len(names) != 2 * len(layers) or not known.issuperset(names):
             raise CactusError(f"the bundle's {name} does not have the layers of its float weights")
         cutter, inputs = Extractor(model), [entry.name for entry in model.graph.input]
         self._opened = Network(cutter.extract_model(inputs, names).SerializeToString())

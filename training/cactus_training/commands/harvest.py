@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from cactus_edge.commands.options import PATH, FiniteRange, bundle_option, fps_option, frames_option
+from cactus_edge.commands.options import PATH, bundle_option, fps_option, frames_option, object_size_option
 
 
 @click.command()
@@ -13,12 +13,7 @@ from cactus_edge.commands.options import PATH, FiniteRange, bundle_option, fps_o
 @bundle_option
 @frames_option
 @fps_option
-@click.option(
-    "--object-size",
-    type=FiniteRange(0, min_open=True),
-    metavar="PX",
-    help="A hint: the square root of a typical object's area, in pixels.",
-)
+@object_size_option
 def harvest(
     videos: tuple[Path, ...],
     output: Path,
