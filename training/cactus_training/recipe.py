@@ -1,4 +1,4 @@
-"""From reels to float weights: filters, then the S-CNN in three rounds, then the SLFN ensemble."""
+"""From reels to float weights: filters, then the S-CNN in four rounds, then the SLFN ensemble."""
 
 import os
 from collections.abc import Callable
@@ -25,7 +25,7 @@ from cactus_training import crbm, examples, slfn
 from cactus_training.footage import Reel, count_stills
 from cactus_training.gaps import filled_in
 from cactus_training.scnn import Learner, new_net
-from cactus_training.takes import Take, plan_approaches, plan_takes
+from cactus_training.takes import Take, plan_approaches, plan_replays, plan_takes
 
 BUILT_IN_WEIGHTS = Path(__file__).with_name("built-in.weights.npz")
 FILTER_COUNT, FILTER_SIDE = 8, 6
@@ -142,7 +142,9 @@ def learn(
             ensemble = Network(ensemble_graph(*slfn.fit_ensemble(states, len(labels), rng)))
             trial = replace(trial, parameters=parameters, ensemble=ensemble)
 
-        scnn = course.fit(0.5, (0.7, 0), "Training it on all the footage", held=True)
+        course.fit(0.25, (0.7, 0.35), "Training it on all the footage", held=True)
+        course.find_mistakes(plan_replays(reels, frames // 4, rng) + plan_takes(reels, frames // 4, rng))
+        scnn = course.fit(0.25, (0.35, 0), "Training it on its last mistakes", held=True)
         takes = plan_takes(reels, frames // 2, rng)
         states = examples.join(_gather(partial(examples.tracked_states, course.model), takes, "Training the SLFNs"))
         slfns = slfn.fit_ensemble(states, len(labels), rng)

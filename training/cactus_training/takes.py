@@ -1,4 +1,4 @@
-"""A take is a stretch of a reel as another day might have shown it. Training sees many takes and never the reel."""
+"""A take is a stretch of a reel as another day might have shown it. Training sees many takes of each reel."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ class Take:
     reel: Reel
     frames: range
     seed: int
+    plain: bool = False
+    """Whether it shows the frames as they were filmed."""
 
     def __iter__(self) -> Iterator[Still]:
         rng = np.random.default_rng(self.seed)
@@ -43,6 +45,9 @@ class Take:
         )
         extras = Extras(self.reel, rng) if rng.random() < 0.6 and self.reel.labelled else None
         gusts = rng.random((rng.choice([0, 0, 4]), 5))
+        if self.plain:
+            scale, shift, grain, extras, gusts = np.ones(2), np.zeros(2), None, None, gusts[:0]
+            tones = colours = np.arange(256, dtype=np.uint8)
         # Beyond the old edges lies the empty scene. Each frame's own edge would smear into moving streaks.
         empty, shifts = self.reel.empty_scene[0], (shift, shift / 2, shift / 2)
         planes = empty[..., 0], empty[::2, ::2, 1], empty[::2, ::2, 2]
@@ -119,6 +124,16 @@ def plan_takes(reels: list[Reel], frames: int, rng: np.random.Generator) -> list
         span = range(max(first, 0), min(first + length, len(reel.stills)), step)
         takes.append(Take(reel, span[::-1] if rng.random() < 0.4 else span, int(rng.integers(1 << 32))))
         frames -= len(span) + 1
+    return takes
+
+
+def plan_replays(reels: list[Reel], frames: int, rng: np.random.Generator) -> list[Take]:
+    """Whole reels as they were filmed, which show what in this very scene the tracker would cling to."""
+    takes = []
+    for reel in (reels[at] for at in rng.permutation(len(reels))):
+        if frames > 0:
+            takes.append(Take(reel, range(len(reel.stills)), int(rng.integers(1 << 32)), plain=True))
+        frames -= len(reel.stills)
     return takes
 
 
