@@ -18,7 +18,7 @@ PUBLISHED, TARGET = 0.0037, 0.007
 FILTERS, SIDE = 24, 6
 PARAMETERS = Parameters(paper=True, sefs=1, patch_reach=17, pool_stride=3, pool_strides=3)
 """A digit in a patch of 35x35, and 8x8 pools of 9x9."""
-RIDGE = 3e-4
+RIDGE = 2e-4
 """This and the sizes were chosen on the training digits alone."""
 PITCH = 2 * PARAMETERS.patch_reach + 1
 
@@ -49,11 +49,11 @@ def pooled(digits, filters):
     return np.concatenate(parts)
 
 
-def error_rates(train, train_labels, test, test_labels, units=12_000, seed=0):
+def error_rates(train, train_labels, test, test_labels, units=8000, seed=0):
     """Of the float network, and of its integer ONNX graph."""
     rng = np.random.default_rng(seed)
     filters = learn_bank(train, rng)
-    net = fit_squares(pooled(train, filters), train_labels, 10, units, RIDGE, rng)
+    net = fit_squares(pooled(train, filters), train_labels, 10, units, RIDGE, rng, whitened=True)
     (first, last), graph = net.layers, Network(squared_graph(net))
     batches = np.array_split(pooled(test, filters), len(test) // 1000 + 1)
 
