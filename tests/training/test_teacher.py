@@ -167,7 +167,7 @@ def test_objects_keep_their_ids_as_they_cross_and_a_slip_is_no_object():
     for frame in range(1, 41, 2):
         rows = [(5 * frame, 0, 5 * frame + 20, 50, 0.15 if frame == 9 else 0.9, TRUCK if frame == 5 else CAR)]
         rows += [(200 - 5 * frame, 4, 220 - 5 * frame, 54, 0.9, CAR)] * (frame not in (13, 15))
-        rows += [(400, 0, 420, 50, 0.9, CAR)] * (frame == 11) + [(500, 0, 520, 50, 0.3, CAR)]
+        rows += [(400, 0, 420, 50, 0.9, CAR)] * (frame == 11) + [(500, 0, 520, 50, 0.3 if frame % 3 else 0.7, CAR)]
         looks.append((frame, detections(*rows, (600, 0, 620, 50, 0.15, CAR))))
     chains = link(looks, 10, 2)
     assert [(len(chain.frames), chain.verdict([])) for chain in chains] == [

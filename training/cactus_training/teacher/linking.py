@@ -12,7 +12,9 @@ from cactus_training.footage import IGNORED, centred
 from cactus_training.teacher.detector import FAINTEST, Detections
 
 SURE, LIKELY = 0.5, 0.25
-"""Scores. An object needs two sure boxes, and a quarter of its boxes. One that is not likely can only continue it."""
+"""Scores. A box that is not likely can only continue an object."""
+MOVING_SHARE, STILL_SHARE = 0.25, 0.6
+"""Of an object's boxes must be sure, and at least two. Scenery is looked at so often that slips add up."""
 USUAL, MOST_USUAL = 0.9, 0.999
 """The median score of a detector's sure boxes: as YOLO has it at best, and the most that is believed."""
 PATIENCE = 1.0
@@ -41,7 +43,9 @@ class Chain:
         votes = np.bincount(np.array(self.classes) - IGNORED, self.scores)
         votes[np.isin(np.arange(len(votes)) + IGNORED, list(favoured))] *= 2
         sure = sum(score >= SURE for score in self.scores)
-        return int(votes.argmax()) + IGNORED if sure >= max(2, len(self.scores) / 4) else IGNORED
+        moved = (np.ptp(self.boxes, axis=0)[:2] > np.median(self.boxes, 0)[2:]).any()
+        needed = max(2, len(self.scores) * (MOVING_SHARE if moved else STILL_SHARE))
+        return int(votes.argmax()) + IGNORED if sure >= needed else IGNORED
 
 
 def tempered(looks: list[Detections]) -> list[Detections]:
