@@ -56,7 +56,7 @@ reproduce-gaze: .venv/train
 results: .venv/dev .venv/peers
 	rm -rf build
 	status=0; for script in accuracy.py ablations.py "speed.py $(if $(YOLO),--yolo $(YOLO))" footprint.py headroom.py \
-		vectorised.py tables.py; do $(BIN)/python benchmarks/$$script || status=1; done; exit $$status
+		"no_labels.py harvest" "no_labels.py hour" vectorised.py tables.py; do $(BIN)/python benchmarks/$$script || status=1; done; exit $$status
 
 .venv/peers: | $(BIN)/python
 	$(PYTHON) -m venv $@

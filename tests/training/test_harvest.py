@@ -131,6 +131,12 @@ def test_a_track_in_two_classes_is_refused(site):
         load_harvest(site)
 
 
+def test_a_name_that_no_bundle_can_hold_is_refused(site):
+    move(pictures(site)[0], site / ("a" * 201))
+    with pytest.raises(CactusError, match="1 to 200 characters"):
+        load_harvest(site)
+
+
 def test_training_before_sorting_says_what_to_do(site):
     result = cactus("train", site, "-o", site.parent / "site.cactus")
     assert result.exit_code == 1 and "no picture has a class yet" in result.stderr
@@ -142,7 +148,8 @@ def test_train_takes_a_harvest_beside_a_clip(site, street_video, monkeypatch):
 
     monkeypatch.setattr(train, "train_bundle", stop)
     move(pictures(site)[0], site / "car")
-    assert "cactus harvest None" in cactus("train", site, street_video.parent, "-o", site.parent / "a.cactus").stderr
+    said = cactus("train", site, street_video.parent, "-o", site.parent / "a.cactus").stderr
+    assert "cactus harvest None" in said and f"1 car, {len(pictures(site)) - 1} unsorted" in said
 
 
 def test_the_video_may_move(tmp_path, street_video):

@@ -41,11 +41,9 @@ def harvest(
 
     cv2.setNumThreads(1)
     sorting = harvest_videos(find_videos(videos), output, Settings(bundle, frames, fps, object_size))
-    click.echo(
-        f"Pictures: {len(sorting.unsorted)} in {output / UNSORTED}, and {len(sorting.classes)} sorted.", err=True
-    )
+    sorting.tell()
     if sorting.unsorted:
-        advice = f"Move them into folders named for their classes, such as {output / 'person'}, or {output / CLUTTER}."
+        advice = f"Move those in {output / UNSORTED} into folders named for their classes, or into {output / CLUTTER}."
         click.echo(f"{advice} Then give {output} to `cactus train`.", err=True)
     elif not sorting.classes:
         click.echo("Nothing was seen to move. If the objects are tiny, give --object-size.", err=True)

@@ -97,7 +97,7 @@ def _harvest_video(video: Path, folder: Path, old: Entry, settings: Settings) ->
                     found[track] = path
 
         # The user may have been sorting all the while.
-        sorting = sorting_of(folder, index.read_records(folder))
+        sorting = sorting_of(folder, {old.name: old.record}) if old.record.tracks else Sorting({}, {}, [])
         kept = _rows_to_keep(old, sorting, reaper.span)
         fresh, repeats = _without_repeats(gather(parts, source.size), kept[kept["sure"]])
         kept_ids = set(kept["id"].tolist())
@@ -112,7 +112,7 @@ def _harvest_video(video: Path, folder: Path, old: Entry, settings: Settings) ->
         old.record,
         size=source.size,
         fps=source.fps,
-        fps_given=settings.fps is not None,
+        fps_given=settings.fps is not None or video.is_dir(),
         spans=tuple(sorted({*old.record.spans, (reaper.span[0], reaper.span[-1])})),
         settings=settings.digest(),
         tracks=tuple(tracks.values()),

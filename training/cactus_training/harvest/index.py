@@ -42,7 +42,7 @@ class Record(msgspec.Struct, frozen=True):
     size: tuple[int, int]
     fps: float
     fps_given: bool
-    """Whether that rate is the user's, and replaces the video's own."""
+    """Whether that rate replaces the video's own: it is the user's, or a folder of images has none."""
     spans: tuple[tuple[int, int], ...]
     """The first and last frame of each run that has been harvested."""
     settings: str
@@ -121,6 +121,6 @@ def find_video(folder: Path, record: Record) -> Path:
         if video.exists() and fingerprint(video) == record.fingerprint:
             return video
     raise CactusError(
-        f"{folder}: its video {record.places[0]} has gone or changed; put it in that folder, "
+        f"{folder}: its video {record.places[0]} has gone or changed; put it in the harvest's folder, "
         "or run `cactus harvest` on it where it is now, which keeps the sorting"
     )

@@ -40,6 +40,7 @@ def load_harvest(folder: Path) -> list[Clip]:
             f"{folder}: no picture has a class yet; move some from {folder / UNSORTED} into a folder named for "
             f"their class, such as {folder / 'person'}"
         )
+    sorting.tell()
     clips = []
     for name, record in records.items():
         if classes := sorted_ids(record, sorting):

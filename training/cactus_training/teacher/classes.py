@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from cactus_edge.errors import CactusError
 from cactus_edge.state import Array
+from cactus_training.box_files import merge_names
 from cactus_training.footage import IGNORED, centred
 from cactus_training.teacher.detector import Detections
 
@@ -68,7 +69,8 @@ def choose_classes(text: str | None, names: tuple[str, ...]) -> Classes:
         if not names:
             raise CactusError("the teacher does not name its classes; give them by number, as in --classes person=0")
         if not {"person", "car", "truck", "bus", "bicycle", "motorcycle"} <= set(names):
-            return Classes(names, {at: at for at in range(len(names))}, {})
+            merged, index = merge_names(names, lambda at: f"the teacher's class {at}")
+            return Classes(merged, dict(enumerate(index.tolist())), {})
     labels: dict[str, str] = {}
     chosen: dict[tuple[int, ...], int] = {}
     for entry in (STREET if text is None else text).split(","):
@@ -77,6 +79,7 @@ def choose_classes(text: str | None, names: tuple[str, ...]) -> Classes:
             raise CactusError(f"--classes: {entry.strip()!r} needs a name, as in {STREET}")
         if not equals:
             parts, name = name, names[_number(name, names)] if names else name
+        (name,), _ = merge_names([name], lambda _: "--classes")
         labels.setdefault(name.casefold(), name)
         label = list(labels).index(name.casefold())
         for part in map(str.strip, [parts] if parts in names else parts.split("+")):

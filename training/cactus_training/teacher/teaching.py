@@ -91,8 +91,8 @@ def _teach_video(
                 parts.append(doubts[~np.isin(doubts["frame"], parts[-1]["frame"])])
     rows = gather(parts, source.size)
     truth, ignored = as_boxes(rows, np.array([IGNORED, *verdicts])[rows["id"]], classes.labels)
-    files = video, detector.path
-    return Clip(clip_name(video), video, truth, ignored, files, np.concatenate(labelled), detector.path.name)
+    files, fps = (video, detector.path), source.fps if video.is_dir() else None
+    return Clip(clip_name(video), video, truth, ignored, files, np.concatenate(labelled), detector.path.name, fps)
 
 
 def _detect(frames: Iterable[Frame], detector: Detector, classes: Classes) -> Iterator[tuple[int, Detections]]:
