@@ -31,6 +31,13 @@ def test_the_end_of_a_clip_is_held_out_or_one_clip_in_five(model_and_reels):
     assert [{still.held for still in reel.stills} for reel in hold_out([reels] * 10)] == ([{False}] * 4 + [{True}]) * 2
 
 
+def test_the_only_clip_with_boxes_is_not_held_out_whole(model_and_reels):
+    _, (reel,) = model_and_reels
+    empty = replace(reel, stills=[still._replace(classes=still.classes[:0]) for still in reel.stills])
+    marked = hold_out([[empty]] * 9 + [[reel]])
+    assert {still.held for still in marked[-1].stills} == {False, True}
+
+
 def test_a_trial_finds_misses_false_tracks_and_wrong_classes(model_and_reels):
     model, (reel,) = model_and_reels[0], hold_out([model_and_reels[1]])
 
@@ -58,7 +65,8 @@ def test_training_on_few_labels_writes_a_report(clip, tmp_path, monkeypatch, cap
     monkeypatch.setattr(scnn.Learner, "_gradient", watched)
     keys = np.arange(5, 90, 7)
     truth = clip.truth.select(np.isin(clip.truth.frame, keys))
-    truth = replace(truth, id=0 * truth.id - 1, labels=("<script>car", "person", "cyclist"))
+    truth = replace(truth, id=0 * truth.id - 1, labels=("<script>car", "person", "cyclist", "latecomer"))
+    truth.class_id[-1] = 3
     sparse = replace(clip, truth=truth, labelled=keys, labeller="a detector")
     with caplog.at_level(logging.WARNING, "cactus_edge"):
         train.train_bundle([sparse], tmp_path / "site.cactus")
@@ -68,5 +76,6 @@ def test_training_on_few_labels_writes_a_report(clip, tmp_path, monkeypatch, cap
     assert "&lt;script&gt;car" in page and "<script" not in page
     assert "model-labelled" in page and "<h2>Confusion" in page and "13 labelled frames" in page
     assert "not to be trusted" in page and "not to be trusted" in caplog.text
+    assert "'latecomer' is only in the held-out frames" in caplog.text
     sources = re.findall(r'(?:src|href)="(.*?)[:"]', page)
     assert len(sources) >= 8 and set(sources) == {"data"}

@@ -8,11 +8,15 @@ from click.testing import CliRunner
 
 from cactus_edge.bundle import BUILT_IN, read_bundle
 from cactus_edge.cli import main
+from cactus_edge.errors import CactusError
 from cactus_export.weights import load_weights
 from cactus_sim.scenes import street, write_clip
 from cactus_training import built_in, recipe, train
 from cactus_training.clips import load_clip
+from cactus_training.footage import Reel, Still
 from cactus_training.sizing import choose_sizing
+from cactus_training.slfn import States, fit_ensemble
+from cactus_training.takes import plan_approaches, plan_takes
 
 
 def cactus(*arguments):
@@ -73,8 +77,9 @@ def test_a_seed_gives_one_bundle_on_any_number_of_cores(clip, tmp_path, monkeypa
     [
         ("gt.txt", "1,1,10,10,20,20,1,1,1\n2,1,10,ten,20,20,1,1,1\n", "line 2"),
         ("gt.txt", "1,1,2000,900,20,20,1,1,1\n", "made for another size"),
-        ("gt.txt", "1,1,0.1,0.1,0.2,0.2,1,1,1\n", "must be in pixels"),
+        ("gt.txt", "1,1,0.1,0.1,0.2,0.2,1,1,1\n", "not fractions"),
         ("gt.txt", "1,1,10,10,20,20,1,1,1\n900,1,10,10,20,20,1,1,1\n", "ends at frame 30"),
+        ("labelled.txt", "100", "no labelled box"),
         ("video.mp4", "", "is empty"),
         ("video.mp4", "not a video", "cannot be decoded"),
     ],
@@ -85,6 +90,27 @@ def test_a_bad_clip_gets_one_line_and_no_output(file, content, cause, clip, tmp_
     result = cactus("train", tmp_path / "clip", "-o", tmp_path / "out.cactus")
     assert result.exit_code == 1 and cause in result.stderr and len(result.stderr.splitlines()) == 1
     assert [path.name for path in tmp_path.iterdir()] == ["clip"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [(["-o", "."], "it is a folder"), (["-o", "a.cactus", "--frames", "29-"], "at least 10 frames")],
+)
+def test_a_careless_option_gets_one_line(options, cause, clip, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = cactus("train", clip, *options)
+    assert result.exit_code == 1 and cause in result.stderr and not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("length", "period"), [(1, 40_000), (2, 40_000), (40, 60_000_000)])
+def test_no_take_is_empty_of_a_short_reel_or_a_time_lapse(length, period):
+    reels, rng = [Reel([Still(None, 0, (), (), ())] * length, period)], np.random.default_rng(0)
+    assert all(take.frames for plan in (plan_takes, plan_approaches) for take in plan(reels, 500, rng))
+
+
+def test_a_tracker_that_followed_nothing_ends_the_training():
+    with pytest.raises(CactusError, match="follow nothing"):
+        fit_ensemble(States(np.empty((0, 4)), np.empty((0, 4)), np.empty(0, int)), 1, np.random.default_rng(0))
 
 
 def test_the_scale_follows_the_objects():

@@ -162,5 +162,9 @@ def load_reels(
     return [reel for reel in reels if any(still.labelled for still in reel.stills)]
 
 
+def classes_in(stills: Iterable[Still]) -> set[int]:
+    return {class_id for still in stills if still.labelled for class_id in still.classes.tolist()} - {IGNORED}
+
+
 def count_stills(reels: Iterable[Reel]) -> int:
     return sum(len(reel.stills) for reel in reels)

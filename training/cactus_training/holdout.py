@@ -8,7 +8,7 @@ import numpy as np
 
 from cactus_edge.model import Model
 from cactus_edge.state import Array
-from cactus_training.footage import IGNORED, Reel, Still, cornered
+from cactus_training.footage import IGNORED, Reel, Still, classes_in, cornered
 from cactus_training.labels import NO_ID, Boxes
 from cactus_training.rehearsal import UNMATCHED, Found, judge, rehearse
 from cactus_training.scores import score_clips
@@ -42,12 +42,16 @@ class Trial:
 
 
 def hold_out(clips: list[list[Reel]]) -> list[Reel]:
-    """Marks the frames with the last fifth of each clip's boxes; or of many clips, every fifth."""
+    """Marks the frames with the last fifth of each clip's boxes; or of many clips, every fifth, if boxes are left."""
+    fifths = [index % ONE_IN == ONE_IN - 1 for index in range(len(clips))]
+    rest = (reel for reels, fifth in zip(clips, fifths, strict=True) if not fifth for reel in reels)
+    whole = len(clips) >= MANY_CLIPS and any(classes_in(reel.stills) for reel in rest)
     marked = []
-    for index, reels in enumerate(clips):
-        counts = np.array([(still.classes != IGNORED).sum() for reel in reels for still in reel.stills], int)
+    for reels, fifth in zip(clips, fifths, strict=True):
+        stills = (still for reel in reels for still in reel.stills)
+        counts = np.array([still.labelled * (still.classes != IGNORED).sum() for still in stills], int)
         late = np.cumsum(counts) - counts > counts.sum() * (1 - 1 / ONE_IN)
-        held = iter(late if len(clips) < MANY_CLIPS else np.full(len(counts), index % ONE_IN == ONE_IN - 1))
+        held = iter(np.full(len(counts), fifth) if whole else late)
         marked += [
             replace(reel, stills=[each._replace(held=bool(next(held))) for each in reel.stills]) for reel in reels
         ]

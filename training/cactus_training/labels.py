@@ -67,6 +67,10 @@ class Boxes:
         """The boxes in a run of consecutive frame numbers; all of them for None."""
         return self if frames is None else self.select((self.frame >= frames.start) & (self.frame < frames.stop))
 
+    def among(self, labelled: NDArray[np.int64] | None) -> Self:
+        """The boxes in any of these frames; all of them for None."""
+        return self if labelled is None else self.select(np.isin(self.frame, labelled))
+
     def named(self, name: str) -> Self:
         """The boxes of one class, whatever its letter case."""
         return self.select(self.is_named(name))

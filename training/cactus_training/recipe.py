@@ -92,7 +92,7 @@ class _Course:
             msgspec.structs.replace(parameters, ensemble=False),
             fold_filters(self.whitening, self.filters, GAIN),
         )
-        self.model = Model(labels, alone, folded, sizing.anchor_array(), _untrained, _untrained)
+        self.model = Model(labels, alone, folded, sizing.anchor_array(), untrained, untrained)
 
     def cut_patches(self, takes: list[Take], per_frame: float) -> None:
         jittered = partial(examples.jittered_examples, self.model, per_frame=per_frame, rough=self.effort.rough)
@@ -153,5 +153,5 @@ def learn(
     return Learned(weights, trial, rng.choice(course.known.patches, 2000))
 
 
-def _untrained(*_: np.ndarray) -> np.ndarray:
+def untrained(*_: np.ndarray) -> np.ndarray:
     raise RuntimeError("this network is not trained yet")

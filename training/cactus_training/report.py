@@ -18,7 +18,7 @@ from cactus_edge.media.sources import open_source
 from cactus_edge.state import Array
 from cactus_sim.reference.naming import scnn_scores
 from cactus_training.clips import Clip
-from cactus_training.footage import IGNORED, Reel
+from cactus_training.footage import IGNORED, Reel, classes_in
 from cactus_training.holdout import Mistake, try_out
 from cactus_training.recipe import Learned
 
@@ -95,6 +95,12 @@ def render_report(
         for label, count in tracks.items()
         if count < FEW_TRACKS
     ]
+    stills = [still for reel in reels for still in reel.stills]
+    warnings += [
+        f"{learned.weights.labels[index]!r} is only in the held-out frames, so its scores are of a model that had "
+        "not yet seen it"
+        for index in sorted(classes_in(stills) - classes_in(still for still in stills if not still.held))
+    ]
     for warning in warnings:
         logging.getLogger("cactus_edge").warning(warning)
     template = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
@@ -103,7 +109,7 @@ def render_report(
         weights=learned.weights,
         labels=learned.weights.labels,
         clips=len(clips),
-        labelled=sum(still.labelled for reel in reels for still in reel.stills),
+        labelled=sum(still.labelled for still in stills),
         labellers=sorted({clip.labeller for clip in clips if clip.labeller}),
         tracks=tracks,
         warnings=warnings,

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import lu_factor, lu_solve
 from scipy.special import expit
 
+from cactus_edge.errors import CactusError
 from cactus_edge.state import SLFNS, Array
 from cactus_export.weights import Layer, Net
 
@@ -65,6 +66,8 @@ def fit_ensemble(
     shape_units: int = SHAPE_UNITS,
 ) -> tuple[list[Net], Net]:
     """Six SLFNs that share out the states at random, and the shape SLFN on all of them."""
+    if not len(states.classes):
+        raise CactusError("the tracker learned to follow nothing; label more frames, with boxes that fit the footage")
     bags = np.array_split(
         rng.permutation(np.resize(np.arange(len(states.classes)), max(len(states.classes), 600))), MEMBERS
     )

@@ -13,6 +13,8 @@ from cactus_training.footage import IGNORED, SURROUNDINGS, Reel, Still
 
 LONGEST_TAKE = 12e6
 """Microseconds: long enough for the background to settle."""
+SHORTEST_TAKE = 6
+"""Frames, for a time-lapse, whose seconds hold too few."""
 AS_FRAMED = 0.25
 """The share of takes that keep the picture's edges, and so show how the labels treat what crosses them."""
 _CROWN = (3 * np.outer(np.hanning(56), np.hanning(56))).clip(max=1).astype(np.float32)
@@ -119,9 +121,9 @@ def plan_takes(reels: list[Reel], frames: int, rng: np.random.Generator) -> list
     while frames > 0:
         reel = reels[order[len(takes) % len(order)]]
         step = int(rng.integers(1, _longest_step(reel) + 1))
-        length = min(round(rng.uniform(0.5, 1) * LONGEST_TAKE / reel.period), len(reel.stills))
+        length = min(max(round(rng.uniform(0.5, 1) * LONGEST_TAKE / reel.period), SHORTEST_TAKE), len(reel.stills))
         first = int(rng.integers(-length // 4, len(reel.stills) - length + length // 4 + 1))
-        span = range(max(first, 0), min(first + length, len(reel.stills)), step)
+        span = range(max(first, 0), min(max(first + length, 1), len(reel.stills)), step)
         takes.append(Take(reel, span[::-1] if rng.random() < 0.4 else span, int(rng.integers(1 << 32))))
         frames -= len(span) + 1
     return takes
@@ -144,7 +146,7 @@ def plan_approaches(reels: list[Reel], frames: int, rng: np.random.Generator) ->
     order = rng.permutation(len(ends))
     while frames > 0:
         reel, end = ends[order[len(takes) % len(order)]]
-        step, length = _longest_step(reel), round(rng.uniform(1, SURROUNDINGS) * 1e6 / reel.period)
+        step, length = _longest_step(reel), max(round(rng.uniform(1, SURROUNDINGS) * 1e6 / reel.period), 2)
         before, after = range(end, max(end - length, -1), -step), range(end, min(end + length, len(reel.stills)), step)
         span = (before if rng.random() < len(before) / (len(before) + len(after)) else after)[::-1]
         takes.append(Take(reel, span, int(rng.integers(1 << 32))))

@@ -19,7 +19,7 @@ from cactus_export.bundle import export_bundle
 from cactus_export.weights import SUFFIX, Weights, save_weights
 from cactus_sim.verify import require_conformance
 from cactus_training.clips import Clip
-from cactus_training.footage import IGNORED, Reel, cornered, labelled_runs, load_reels
+from cactus_training.footage import IGNORED, Reel, classes_in, cornered, count_stills, labelled_runs, load_reels
 from cactus_training.gaps import with_ids
 from cactus_training.holdout import hold_out
 from cactus_training.labels import Boxes
@@ -30,14 +30,16 @@ from cactus_training.sizing import choose_sizing
 
 MOST_BYTES = 1500 << 20
 """Of footage in memory. Beyond it, parts of every clip are left out."""
+FEWEST_FRAMES = 10
+"""With fewer there is no background to learn, and no time for a track to start."""
 
 
 def weights_path(bundle: Path) -> Path:
-    return bundle.with_suffix(SUFFIX)
+    return bundle.parent / f"{bundle.stem}{SUFFIX}"
 
 
 def report_path(bundle: Path) -> Path:
-    return bundle.with_suffix(".report.html")
+    return bundle.parent / f"{bundle.stem}.report.html"
 
 
 def class_names(truths: Sequence[Boxes]) -> tuple[str, ...]:
@@ -56,7 +58,7 @@ def class_names(truths: Sequence[Boxes]) -> tuple[str, ...]:
 def read_footage(
     clips: Sequence[Clip], frames: range | None, canvas_pixels: int | None = None
 ) -> tuple[list[Reel], tuple[str, ...], Sizing]:
-    truths = [clip.truth.within(frames) for clip in clips]
+    truths = [clip.truth.within(frames).among(clip.labelled) for clip in clips]
     labels, pixels, length = class_names(truths), [], 0
     for clip, truth in zip(clips, truths, strict=True):
         with open_source(clip.video, frames, clip.fps) as source:
@@ -69,6 +71,10 @@ def read_footage(
     with ThreadPoolExecutor(2) as pool:
         loaded = pool.map(lambda clip: load_reels(clip, frames, labels, sizing.canvas_pixels, share), clips)
         reels = hold_out(list(progress(loaded, "Reading", len(clips), "clip")))
+    if not any(classes_in(reel.stills) for reel in reels):
+        raise CactusError("only a part of this footage fits in memory, and it has no box; choose some with --frames")
+    if (count := count_stills(reels)) < FEWEST_FRAMES:
+        raise CactusError(f"training needs at least {FEWEST_FRAMES} frames of footage, and has {count}")
     return list(map(with_ids, reels)), labels, sizing
 
 

@@ -18,7 +18,7 @@ from cactus_training.footage import Reel, count_stills
 from cactus_training.paper import examples
 from cactus_training.paper.filters import learn_bank, whitening_kernel
 from cactus_training.paper.squares import fit_squares
-from cactus_training.recipe import _untrained
+from cactus_training.recipe import untrained
 
 RIDGE = 0.1
 """Per example, for the S-CNN, whose squared units have a mean of 1."""
@@ -50,9 +50,7 @@ def learn_as_published(
         lumas = lumas[:: -(-len(lumas) // FILTER_FRAMES)]
         filters = learn_bank(lumas, sizes.filters, sizes.filter_side, sizes.filter_steps, rng)
         alone = msgspec.structs.replace(parameters, ensemble=False)
-        model = Model(
-            labels, alone, paper_filters(whitening, filters, 1), sizing.anchor_array(), _untrained, _untrained
-        )
+        model = Model(labels, alone, paper_filters(whitening, filters, 1), sizing.anchor_array(), untrained, untrained)
 
         patches, classes = examples.jittered_patches(model, reels, sizes.patches, sizes.patch_frames, rng)
         scnn = fit_squares(patches, classes, len(labels) + 1, sizes.squared_units, RIDGE, rng)

@@ -19,8 +19,7 @@ DISTRACTORS = [MOT_CLASSES.index(name) for name in ("person on vehicle", "static
 def scorable(labels: Labels, found: Boxes, frames: range | None = None) -> tuple[Boxes, Boxes]:
     """The true and the found boxes to score."""
     truth, ignored, found = (boxes.within(frames) for boxes in (labels.truth, labels.ignored, found))
-    if labels.labelled is not None:
-        truth, found = (boxes.select(np.isin(boxes.frame, labels.labelled)) for boxes in (truth, found))
+    truth, found = truth.among(labels.labelled), found.among(labels.labelled)
     if len(ignored):
         excused = (_on_distractors if ignored.labels == MOT_CLASSES else _in_ignored)(truth, ignored, found)
         found = found.select(~np.isin(np.arange(len(found)), excused))
