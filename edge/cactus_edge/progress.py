@@ -27,4 +27,7 @@ def progress(items: Iterable[Any] | None, description: str, total: int | None = 
 
 def say(line: str) -> None:
     """Print a line on stderr, above any bar."""
-    tqdm.write(line, file=sys.stderr)
+    if sys.stderr.isatty():
+        tqdm.write(line, file=sys.stderr)
+    else:  # tqdm would draw its line again
+        sys.stderr.write(f"{line}\n")
