@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import msgspec
+import numpy as np
 
 from cactus_edge.errors import CactusError
 
@@ -67,6 +68,14 @@ class Zip:
             raise Unsound(f"{name} is compressed, but not by deflate")
         with self._archive.open(entry) as member:
             return member.read(entry.file_size)
+
+    def array(self, name: str, largest: int) -> np.ndarray:
+        """The member `name`.npy, which may hold no pickle."""
+        content = io.BytesIO(self.read(f"{name}.npy", largest))
+        try:
+            return np.lib.format.read_array(content)
+        except Exception as error:  # a header is Python, and its parser's errors have no narrower base
+            raise Unsound("an array cannot be read") from error
 
     def close(self) -> None:
         self._file.close()

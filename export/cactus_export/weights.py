@@ -1,6 +1,5 @@
 """The float weights that training saves: nothing folded, nothing rounded."""
 
-import io
 import zipfile
 from contextlib import closing
 from pathlib import Path
@@ -90,23 +89,19 @@ def load_weights(path: Path) -> Weights:
             if f"{name}.npy" not in unused:
                 raise Unsound(f"the array {name!r} is missing, or is used twice")
             unused.remove(f"{name}.npy")
-            array = _array(archive.read(f"{name}.npy", LARGEST_FILE), "<f4")
+            array = _of_type(archive.array(name, LARGEST_FILE), "<f4")
             if not array.size or not -LARGEST_VALUE < array.min() <= array.max() < LARGEST_VALUE:
                 raise Unsound(f"the array {name!r} is empty, or holds a number that is not finite or is too large")
             return array
 
-        document = _array(archive.read("document.npy", LARGEST_DOCUMENT), "|u1").tobytes()
+        document = _of_type(archive.array("document", LARGEST_DOCUMENT), "|u1").tobytes()
         check_version(document, FORMAT_VERSION, path)
         weights = msgspec.json.decode(document, type=Weights, dec_hook=fetch)
         _check(weights)
         return weights
 
 
-def _array(content: bytes, element: str) -> np.ndarray:
-    try:
-        array = np.lib.format.read_array(io.BytesIO(content))
-    except Exception as error:  # a header is Python, and its parser's errors have no narrower base
-        raise Unsound("an array cannot be read") from error
+def _of_type(array: np.ndarray, element: str) -> np.ndarray:
     if array.dtype != element:
         raise Unsound(f"an array is not of {np.dtype(element)}")
     return array

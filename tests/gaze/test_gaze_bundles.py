@@ -70,8 +70,8 @@ def test_training_refuses_what_it_cannot_learn(cactus, street_clip, tmp_path):
         ([tmp_path / "blank.npz"], "nothing to learn"),
         ([tmp_path / "blank.npz", "--class", "12"], "0 to 9"),
         ([tmp_path / "blank.npz", street_clip], "alone"),
-        ([tmp_path / "other.npz"], "is not MNIST"),
-        ([tmp_path / "text.npz"], "is not MNIST"),
+        ([tmp_path / "other.npz"], "x_train"),
+        ([tmp_path / "text.npz"], "is not a file of MNIST digits"),
         ([tmp_path / "none.npz"], "No such file"),
     ]:
         result = cactus("train-gaze", "-o", tmp_path / "out.cactus", *arguments)

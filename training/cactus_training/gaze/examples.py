@@ -1,8 +1,7 @@
 """Labelled 20x20 patches, from MNIST or from clips."""
 
-import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +13,7 @@ from cactus_edge.gaze.classifier import gazed_patches
 from cactus_edge.gaze.settings import PRESETS
 from cactus_edge.media.sources import open_source
 from cactus_edge.progress import progress
+from cactus_edge.zips import Unsound, Zip, reading
 from cactus_sim.scenes.digits import digit_patches
 from cactus_training.clips import Clip
 from cactus_training.labels import Boxes
@@ -24,7 +24,7 @@ TRAINING_DIGITS = 50_000
 MOST_BOXES = 5000
 """Of the class, from all clips together. More would only repeat neighbouring frames."""
 HELD_OUT = 0.2
-MOST_MNIST_BYTES = 256 << 20
+MOST_MNIST_BYTES, MOST_MNIST_MEMBERS = 256 << 20, 100
 
 
 class Patches(NamedTuple):
@@ -42,17 +42,12 @@ class Patches(NamedTuple):
 
 def load_mnist(path: Path) -> tuple[Patches, Patches]:
     """The training and test digits of a file in Keras's layout."""
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-            if sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()) > MOST_MNIST_BYTES:
-                raise ValueError(f"it unpacks to more than {MOST_MNIST_BYTES >> 20} MB")
-            parts = [(arrays[f"x_{part}"], arrays[f"y_{part}"]) for part in ("train", "test")]
+    with reading(path, "file of MNIST digits"), closing(Zip(path, MOST_MNIST_MEMBERS)) as archive:
+        parts = [[archive.array(f"{axis}_{part}", MOST_MNIST_BYTES) for axis in "xy"] for part in ("train", "test")]
         if any(
             x.dtype != np.uint8 or x.shape[1:] != (28, 28) or y.shape != x.shape[:1] or not len(y) for x, y in parts
         ):
-            raise ValueError("its images are not 28x28 bytes with a label each")
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, MemoryError) as error:
-        raise CactusError(f"{path}: is not MNIST as x_train, y_train, x_test and y_test: {error.args[0]}") from error
+            raise Unsound("its images are not 28x28 bytes with a label each")
     train, test = (Patches(digit_patches(images), digits) for images, digits in parts)
     return train.select(np.s_[:TRAINING_DIGITS]), test
 
