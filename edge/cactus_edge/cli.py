@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from cactus_edge.errors import CactusError
+from cactus_edge.frame_limit import limit_image_decoders
 
 INTERRUPTED = 130  # what shells report for Ctrl-C
 
@@ -41,6 +42,7 @@ class _Commands(click.Group):
             return _unavailable(cmd_name, error)
 
     def invoke(self, ctx: click.Context) -> Any:
+        limit_image_decoders()
         logger, printer = logging.getLogger("cactus_edge"), _WarningPrinter(logging.WARNING)
         logger.addHandler(printer)
         try:

@@ -3,10 +3,9 @@
 import numpy as np
 
 from cactus_edge.errors import CactusError
+from cactus_edge.frame_limit import LARGEST_SIDE
 from cactus_edge.media.frames import ASSUMED_FPS
 from cactus_edge.state import Array
-
-LARGEST_SIDE = 16384
 
 
 def require(name: str, value: float | None, least: float, most: float) -> None:

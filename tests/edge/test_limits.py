@@ -6,6 +6,8 @@ import os
 import resource
 import signal
 import struct
+import subprocess
+import sys
 import zipfile
 import zlib
 from pathlib import Path
@@ -253,6 +255,13 @@ def test_a_config_past_a_limit(text, cause, tmp_path):
 
 def test_a_frame_past_the_limit():
     assert "16384" in refusal(Tracker().update, np.broadcast_to(np.uint8(0), (16_385, 16_385, 3)))
+
+
+def test_an_image_past_the_limit_is_refused_by_its_header(tmp_path):
+    (tmp_path / "1.pgm").write_bytes(b"P5 16385 16385 255 ")
+    command = [sys.executable, "-m", "cactus_edge", "track", tmp_path]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.returncode == 1 and "up to 16384 pixels a side" in result.stderr
 
 
 def test_no_command_overwrites_its_input(tmp_path, monkeypatch):

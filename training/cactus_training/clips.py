@@ -12,7 +12,7 @@ from cactus_edge.media.image_folder import SUFFIXES as IMAGE_SUFFIXES
 from cactus_edge.media.video_file import is_video
 from cactus_training.entries import Entry
 from cactus_training.formats.extent import Extent
-from cactus_training.formats.mot import SequenceInfo
+from cactus_training.formats.mot import sequence_info
 from cactus_training.formats.reading import labels_in, read_labels
 from cactus_training.labels import Boxes, Labels
 
@@ -97,7 +97,7 @@ def _clips_within(folder: Entry) -> list[Path]:
 
 def _find_footage(folder: Entry) -> Path | None:
     inside = folder.children()
-    stated = SequenceInfo(inside.get("seqinfo.ini")).text("imDir").lower()
+    stated = sequence_info(inside).text("imDir").lower()
     found = (
         list(filter(_is_named_video, inside.values()))
         or (_image_folders(inside[stated]) if stated in inside else [])

@@ -1,7 +1,5 @@
 """A folder of images, read as a video."""
 
-import configparser
-import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,8 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cactus_edge.errors import CactusError
+from cactus_edge.frame_limit import LARGEST_SIDE
 from cactus_edge.media.depth import EightBits
 from cactus_edge.media.frames import EndedEarly, Frame, assume_fps, count_within, starts_too_late
+from cactus_edge.media.seqinfo import LONGEST_INFO, SequenceInfo
 from cactus_edge.media.video_file import is_video
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
@@ -25,22 +25,22 @@ class ImageFolder:
 
     def __init__(self, path: Path, frames: range, fps: float | None) -> None:
         folder, stated_fps = _read_seqinfo(path)
-        self._files = sorted(filter(_is_image, folder.iterdir()), key=_natural_order)
-        if not self._files and any(map(is_video, folder.iterdir())):
+        self.files = sorted(filter(_is_image, folder.iterdir()), key=_natural_order)
+        if not self.files and any(map(is_video, folder.iterdir())):
             raise CactusError(f"{folder} holds videos, not images; name one, or track all with `cactus track -o DIR`")
-        if not self._files:
+        if not self.files:
             raise CactusError(f"{folder} holds no images; name a video file or a folder of images")
-        if frames.start > len(self._files):
-            raise starts_too_late(path, frames, len(self._files))
-        first = _decode(self._files[0])
+        if frames.start > len(self.files):
+            raise starts_too_late(path, frames, len(self.files))
+        first = _decode(self.files[0])
         self._frames = frames
         self._eight_bits = EightBits(first)
         self.fps = fps or stated_fps or assume_fps(path)
         self.size: tuple[int, int] = first.shape[1], first.shape[0]
-        self.count: int | None = count_within(frames, len(self._files))
+        self.count: int | None = count_within(frames, len(self.files))
 
     def __iter__(self) -> Iterator[Frame]:
-        for number, file in zip(self._frames, self._files[self._frames.start - 1 :], strict=False):
+        for number, file in zip(self._frames, self.files[self._frames.start - 1 :], strict=False):
             image = _decode(file)
             height, width = image.shape[:2]
             if (width, height) != self.size:
@@ -72,9 +72,9 @@ def _natural_order(file: Path) -> tuple[list[str | int], str]:
 def _decode(file: Path) -> NDArray[Any]:
     data = np.fromfile(file, np.uint8)  # cv2.imread cannot open every name on Windows
     try:
-        image = cv2.imdecode(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
-    except cv2.error:  # empty, or too large
-        image = None
+        image = cv2.imdecode(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH) if len(data) else None
+    except cv2.error as error:
+        raise EndedEarly(f"{file} cannot be decoded as an image of up to {LARGEST_SIDE} pixels a side") from error
     if image is None:
         raise EndedEarly(f"{file} cannot be decoded as an image")
     return image
@@ -83,14 +83,8 @@ def _decode(file: Path) -> NDArray[Any]:
 def _read_seqinfo(path: Path) -> tuple[Path, float | None]:
     """The images' folder and their rate, where `path` is a MOTChallenge sequence or its folder of images."""
     for file in _seqinfo_files(path):
-        info = configparser.ConfigParser(interpolation=None)
-        try:
-            info.read(file, encoding="utf-8-sig")
-            fps = info.getfloat("Sequence", "frameRate", fallback=None)
-        except (configparser.Error, ValueError) as error:
-            raise CactusError(f"{file} is malformed: {str(error).splitlines()[0]}") from error
-        if fps is not None and not 0 < fps < math.inf:
-            raise CactusError(f"{file} is malformed: frameRate must be above 0")
-        images = path / info.get("Sequence", "imDir", fallback="img1")
-        return (images if images.is_dir() else path), fps
+        with file.open("rb") as stream:
+            info = SequenceInfo(file, stream.read(LONGEST_INFO + 1))
+        images = path / (info.text("imDir") or "img1")
+        return (images if images.is_dir() else path), info.number("frameRate")
     return path, None

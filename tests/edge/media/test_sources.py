@@ -222,8 +222,13 @@ def test_an_assumed_rate_is_announced(folder, caplog):
 @pytest.mark.parametrize("text", ["junk", "[Sequence]\nframeRate=fast", "[Sequence]\nframeRate=nan"])
 def test_a_malformed_seqinfo_is_refused(folder, text):
     (folder.parent / "seqinfo.ini").write_text(text)
-    with pytest.raises(CactusError, match=r"seqinfo\.ini is malformed"):
+    with pytest.raises(CactusError, match=r"seqinfo\.ini, line \d"):
         read(folder)
+
+
+def test_a_seqinfo_may_have_quotes_comments_and_a_decimal_comma(folder):
+    (folder.parent / "seqinfo.ini").write_text('[Sequence]\nimDir="img1"\nframeRate=2,5 ; half speed\n')
+    assert read(folder.parent)[1].seconds == 0.4
 
 
 def test_a_folder_without_images_is_refused(tmp_path):

@@ -31,7 +31,7 @@ def read_cvat(file: Entry, footage: Extent | None) -> Annotations:
         raise CactusError(f"{path}: holds {len(walk.tasks)} tasks; export each task by itself")
     if walk.left_out:
         message = "%s: left out %d shapes that are neither boxes nor polygons"
-        logging.getLogger(__name__).warning(message, path, walk.left_out)
+        logging.getLogger("cactus_edge").warning(message, path, walk.left_out)
     frame, ids = table.integers("frame", 0, MAX_FRAME - 1), table.integers("id", NO_ID, MAX_ID)
     boxes = _named(Boxes(frame=frame, id=ids, xyxy=pixels(table, *CORNERS), class_id=0 * frame), table, file, walk)
     for name, side in zip(CORNERS[2:], (boxes.xyxy[:, 2:] - boxes.xyxy[:, :2]).T, strict=True):

@@ -23,7 +23,7 @@ class Extent:
     @classmethod
     def of(cls, path: Path) -> Self:
         with open_source(path, fps=ASSUMED_FPS if path.is_dir() else None) as source:  # no warning of a missing rate
-            images = tuple(source._files) if isinstance(source, ImageFolder) else ()
+            images = tuple(source.files) if isinstance(source, ImageFolder) else ()
             return cls(path, source.size, source.count, images, isinstance(source, VideoFile))
 
     def lacks(self, frame: int) -> bool:

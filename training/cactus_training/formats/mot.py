@@ -1,19 +1,19 @@
 """MOTChallenge ground truth, with the labels.txt and seqinfo.ini beside it. Frames count from 1."""
 
-import configparser
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cactus_edge.errors import CactusError
-from cactus_training.box_files import BOX_COLUMNS, MAX_FRAME, MAX_ID, named_by, read_class_names, upright_boxes
+from cactus_edge.media.seqinfo import LONGEST_INFO, SequenceInfo
+from cactus_training.box_files import BOX_COLUMNS, MAX_ID, named_by, read_class_names, upright_boxes
 from cactus_training.entries import Entry
 from cactus_training.formats.annotations import Annotations, Length, Size
 from cactus_training.labels import MOT_CLASSES, Boxes
-from cactus_training.tables import Columns, Table, as_number, at_line, read_delimited
+from cactus_training.tables import Columns, Table, as_number, read_delimited
 
 COLUMNS: Columns = {
     **BOX_COLUMNS,
@@ -24,44 +24,18 @@ COLUMNS: Columns = {
 }
 """MOT15 has all ten, and its last three are world coordinates."""
 BENCHMARK = re.compile(r"MOT(16|17|20)-\d\d", re.IGNORECASE)
-LONGEST_INFO = 4 << 10
-"""Bytes. configparser's time grows as the square of a line's length."""
 
 
-class SequenceInfo:
-    """A seqinfo.ini. Any key, or the whole file, may be missing."""
-
-    def __init__(self, file: Entry | None) -> None:
-        self._file, self._text = file, file.text(LONGEST_INFO) if file else ""
-        self._parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
-        try:
-            self._parser.read_file(self._text.splitlines())
-        except configparser.Error as error:
-            line = getattr(error, "lineno", None) or getattr(error, "errors", [(1,)])[0][0]
-            raise CactusError(f"{self._at(line)}: expected [Sequence], then each key=value once") from error
-
-    def text(self, key: str) -> str:
-        return self._parser.get("Sequence", key, fallback="").strip("\"'")
-
-    def number(self, key: str) -> float | None:
-        if not (text := self.text(key)):
-            return None
-        if not 0.01 <= as_number(text) <= MAX_FRAME:
-            raise CactusError(f"{self.place(key)}: {key} is {text[:40]!r}, but must be from 0.01 to {MAX_FRAME}")
-        return as_number(text)
-
-    def place(self, key: str) -> str:
-        lines = enumerate(self._text.lower().splitlines(), 1)
-        return self._at(next((number for number, line in lines if line.lstrip().startswith(key.lower())), 1))
-
-    def _at(self, line: int) -> str:
-        return at_line(self._file.path, line) if self._file else ""
+def sequence_info(beside: Mapping[str, Entry]) -> SequenceInfo:
+    """From a folder's entries; empty if it has no seqinfo.ini."""
+    file = beside.get("seqinfo.ini")
+    return SequenceInfo(file.path, file.head(LONGEST_INFO + 1)) if file else SequenceInfo()
 
 
 def read_mot(file: Entry) -> Annotations:
     sequence = file.parent.parent if file.parent.path.absolute().name.lower() == "gt" else file.parent
     beside = sequence.children() | file.parent.children()
-    info, table = SequenceInfo(beside.get("seqinfo.ini")), read_delimited(file, COLUMNS)
+    info, table = sequence_info(beside), read_delimited(file, COLUMNS)
     boxes, counts = upright_boxes(table), _rows_that_count(table)
     has_class = table.has("class") and bool(table.header or not table.has("z"))
     if table.has("z") and not table.header:
