@@ -1,6 +1,6 @@
 """Writes facebook/detr-resnet-50 (COCO, Apache-2.0) in Ultralytics' RT-DETR layout, as a teacher for no_labels.py.
 
-Run it in an environment of its own, with torch, transformers and onnx: `python detr_onnx.py OUTPUT.onnx`.
+Run it in an environment of its own, with torch, transformers, timm and onnx: `python detr_onnx.py OUTPUT.onnx`.
 """
 
 import sys
