@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import tomllib
+import zipfile
 from collections import defaultdict
 from itertools import pairwise, takewhile
 from pathlib import Path
@@ -100,6 +101,8 @@ def stand_ins(tmp_path_factory):
         (clip.parent / "a.txt").write_text("".join(f"{n},{','.join(row[1:6])},1,-1,-1,-1\n" for n, row in boxes))
         tag = '<track id="{}" label="car"><box frame="0" xtl="{}" ytl="{}" xbr="630" ybr="350" outside="0"/></track>'
         (clip.parent / "a.xml").write_text(f"<annotations>{tag.format(0, 500, 300)}</annotations>")
+        with zipfile.ZipFile(clip.parent / "a.zip", "w") as archive:
+            archive.write(clip / "gt.txt", "gt/gt.txt")
         bundle = RELEASED / "street-1.cactus"
         record = ["--record", clip.parent / "a.rec"] * (length == SHORT)
         cactus("track", clip / "video.mp4", "--bundle", bundle, "-o", clip.parent / "a.csv", *record)
