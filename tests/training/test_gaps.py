@@ -9,6 +9,7 @@ from cactus_training.clips import load_clip
 from cactus_training.footage import IGNORED, Reel, Still, labelled_runs, load_reels
 from cactus_training.gaps import filled_in, with_ids
 from cactus_training.rehearsal import UNMATCHED, Found, judge
+from cactus_training.report import count_tracks
 from cactus_training.train import read_footage
 
 
@@ -49,6 +50,12 @@ def test_boxes_with_no_id_follow_their_objects():
 
     stills = with_ids(Reel([still(at) for at in range(9)], 100_000)).stills
     assert {tuple(each.ids[:: (-1) ** at]) for at, each in enumerate(stills)} == {(8, 9, 7)}
+
+
+def test_objects_with_no_id_in_different_reels_count_apart():
+    lone = Still(None, 0, np.array([(10.0, 20, 8, 8)]), np.zeros(1, int), np.array([-1]))
+    reels = [Reel([lone._replace(number=first + at) for at in range(3)], 100_000, "yard") for first in (1, 200, 400)]
+    assert count_tracks(list(map(with_ids, reels)), ["fox"]) == {"fox": 3}
 
 
 def test_the_frames_between_labelled_ones_get_the_right_boxes(clip, street_bundle):

@@ -7,6 +7,7 @@ import numpy as np
 
 from cactus_edge.model import Model
 from cactus_edge.state import Array
+from cactus_training.box_files import MOST_IN_A_FRAME
 from cactus_training.examples import overlaps
 from cactus_training.footage import IGNORED, Reel, Still
 from cactus_training.labels import NO_ID
@@ -26,6 +27,7 @@ def with_ids(reel: Reel) -> Reel:
     """A box with no id takes that of the nearest such box before it. Takes need to know how far each has come."""
     latest: dict[int, tuple[int, Array]] = {}
     stills, first = [], max(int(still.ids.max(initial=0)) for still in reel.stills) + 1
+    first = max(first, reel.stills[0].number * MOST_IN_A_FRAME)  # so that a clip's reels share no new id
     for still in reel.stills:
         ids, wanting = still.ids.copy(), np.flatnonzero(still.ids == NO_ID)
         latest = {own: seen for own, seen in latest.items() if still.microseconds - seen[0] <= MEMORY}
