@@ -48,7 +48,7 @@ def load_clip(path: Path | str, labels: Path | None = None) -> Clip:
     if not path.exists():
         raise CactusError(f"{path}: no such file or folder")
     if labels is None and not path.is_dir():
-        raise CactusError(f"{path}: is a file; give the clip's folder, or a video and its --labels")
+        raise CactusError(f"{path}: is a file; give the clip's folder, or a video and its --labels or --teacher")
     video = _find_footage(Entry(path)) if path.is_dir() else path
     if video is None:
         raise CactusError(f"{path}: has no footage; add a video, or a folder named images")
