@@ -1,11 +1,9 @@
 """What a harvest remembers of each video: a zip of a JSON record and an array of boxes, in the folder `index`."""
 
 import hashlib
-import io
 import os
 import zipfile
-import zlib
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,10 +15,12 @@ from cactus_edge.files import atomic
 from cactus_edge.manifest import check_version
 from cactus_edge.media.sources import source_files
 from cactus_edge.state import Array
+from cactus_edge.zips import Unsound, Zip, reading
 from cactus_training.trails import ROW
 
 FORMAT_VERSION = 1
 FOLDER, SUFFIX = "index", ".harvest"
+LARGEST_RECORD, LARGEST_BOXES = 256 << 20, 4 << 30
 SAMPLE = 1 << 20
 """Bytes from each end of a video that go into its fingerprint."""
 
@@ -75,16 +75,13 @@ def read_entry(folder: Path, name: str) -> Entry:
 
 
 def _read(path: Path, with_rows: bool) -> Entry:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            document = archive.read("record.json")
-            check_version(document, FORMAT_VERSION, path)
-            rows = np.load(io.BytesIO(archive.read("boxes.npy"))) if with_rows else np.empty(0, ROW)
+    with reading(path, "harvest's index"), closing(Zip(path, 2)) as archive:
+        document = archive.read("record.json", LARGEST_RECORD)
+        check_version(document, FORMAT_VERSION, path)
+        rows = archive.array("boxes", LARGEST_BOXES) if with_rows else np.empty(0, ROW)
         if rows.dtype != ROW:
-            raise ValueError("its boxes have other columns")
+            raise Unsound("its boxes have other columns")
         return Entry(path.stem, msgspec.json.decode(document, type=Record), rows)
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, msgspec.DecodeError) as error:
-        raise CactusError(f"{path}: is damaged: {error}") from error
 
 
 def write_entry(folder: Path, entry: Entry) -> None:
