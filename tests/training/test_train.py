@@ -133,3 +133,8 @@ def test_the_built_in_bundle_can_be_trained_again(clip, tmp_path, monkeypatch):
         shipped.parameters,
         shipped.sizing,
     )
+
+
+def test_two_bundles_never_share_their_weights(tmp_path):
+    names = [train.weights_path(tmp_path / name).name for name in ("site.cactus", "site.v1", "site.v2.cactus")]
+    assert names == ["site.weights.npz", "site.v1.weights.npz", "site.v2.weights.npz"]

@@ -34,12 +34,17 @@ FEWEST_FRAMES = 10
 """With fewer there is no background to learn, and no time for a track to start."""
 
 
+def _beside(bundle: Path, suffix: str) -> Path:
+    """Only `.cactus` is dropped, so that site.v1 and site.v2 do not share their files."""
+    return bundle.parent / f"{bundle.name.removesuffix('.cactus')}{suffix}"
+
+
 def weights_path(bundle: Path) -> Path:
-    return bundle.parent / f"{bundle.stem}{SUFFIX}"
+    return _beside(bundle, SUFFIX)
 
 
 def report_path(bundle: Path) -> Path:
-    return bundle.parent / f"{bundle.stem}.report.html"
+    return _beside(bundle, ".report.html")
 
 
 def class_names(truths: Sequence[Boxes]) -> tuple[str, ...]:
