@@ -24,7 +24,7 @@ def retrained(name, seed, variant):
     if not path.exists():
         clips, frames = protocol.training_footage(name)
         parameters = partial(train.Parameters, competition=variant != "competition")
-        gain = recipe.GAIN * (variant != "filters")
+        gain = 1e-6 if variant == "filters" else recipe.GAIN  # which rounds every weight to zero
         with mock.patch.object(train, "Parameters", parameters), mock.patch.object(recipe, "GAIN", gain):
             train.train_bundle(clips, path, frames, seed)
     return path
