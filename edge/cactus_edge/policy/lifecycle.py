@@ -12,6 +12,8 @@ PROBATION = 60_000
 """Microseconds that a recruit must last, however high the frame rate."""
 MOST_FREEDOM = 4_000_000
 """Microseconds for which an object that has shown itself to be one can pass for part of another."""
+WIDEST_CLUTTER = 12
+"""The picture holds this many of the largest thing that is followed without being known."""
 LONGEST_MEMORY = 256
 """Sightings over which class votes are averaged."""
 
@@ -84,11 +86,19 @@ def keep_records(facts: Record, sefs: Sefs, p: Record) -> None:
 
 
 @inner
+def has_strayed(facts: Record, sef: Record) -> bool:
+    """With nothing to hold it, a SEF on clutter slides off the picture, or spreads over plain ground."""
+    return sef.in_view < ONE // 2 or WIDEST_CLUTTER * (sef.width >> 8) * (sef.height >> 8) > facts.width * facts.height
+
+
+@inner
 def promote(facts: Record, sefs: Sefs, k: int, p: Record) -> None:
     sef = sefs.rows[k]
     swaying = (p.travellers or p.moving_only) and facts.settled < 1000 * p.sway_ms
     rooted = sef.travelled < (ONE if swaying else ONE // 4 * p.travellers)
-    if not sef.seen:
+    if not sef.guided and has_strayed(facts, sef):
+        sef.status = IDLE
+    elif not sef.seen:
         if sef.status == CLUTTER or sef.unseen > facts.elapsed:
             sef.status = IDLE
     elif sef.evidence >= p.confirm_at and sef.age >= PROBATION and sef.confidence >= p.report_at and sef.freedom > 0:

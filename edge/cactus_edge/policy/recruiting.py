@@ -71,7 +71,8 @@ def held(sefs: Sefs, answers: Array, box: Record, known: bool, p: Record) -> boo
         if sef.status == IDLE or not sef.seen or (known and sef.status == CLUTTER and not sef.guided):
             continue
         shared = overlap(sef, box) if sef.asleep else overlap(answers[sef.question], box)
-        if shared > (p.same_at if sef.status == CONFIRMED else ONE // 4) or (not known and cover(box, sef) > ONE // 3):
+        part = not known and cover(box, sef) > ONE // 3 and (sef.guided or cover(sef, box) > ONE // 6)
+        if part or shared > (p.same_at if sef.status == CONFIRMED else ONE // 4):
             return True
     return False
 
