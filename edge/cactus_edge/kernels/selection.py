@@ -7,10 +7,12 @@ from cactus_edge.kernels.features import level_layout
 from cactus_edge.kernels.fixed import LOG2, ONE, PIXEL, SQRT, clamp, rounded_product, signed
 from cactus_edge.kernels.lanes import LANES, load, store
 from cactus_edge.kernels.pmf import copy, fill, geometric_blend, normalise, peak, summit
-from cactus_edge.state import LEVELS, Array, Features, Record, Scratch, Sefs
+from cactus_edge.state import CHANGE, LEVELS, Array, Features, Record, Scratch, Sefs
 
 BIN_FLOOR = ONE // 128
 """Keeps an empty bin from giving an endless likelihood ratio."""
+RIVAL_CHANGE, RIVAL_WEIGHT = 48, 3
+"""A cell off the shape with more change than that counts this much in B, so that features tell neighbours apart."""
 
 
 @inner
@@ -51,7 +53,7 @@ def histograms(
 ) -> None:
     """Eqn. 1: F under the posterior image, and B under its complement.
 
-    When `sparing`, F leaves out the shape's faint cells, and B is read in every third row and column.
+    When `sparing`, F leaves out the shape's faint cells; B is read in every third row and column, and favours rivals.
     """
     faintest, step = (ONE // 4, 3) if sparing else (0, 1)
     side, shape_side, bins = window_side(p), 2 * p.shape_reach + 1, 1 << p.bin_bits
@@ -65,12 +67,9 @@ def histograms(
     for y in range(step // 2, side, step):
         for x in range(step // 2, side, step):
             inside = 0 <= y - top < shape_side and 0 <= x - left < shape_side
-            tally(
-                back,
-                window[y * side + x],
-                ONE - (shape[(y - top) * shape_side + x - left] if inside else 0),
-                p.bin_bits,
-            )
+            own, cell = shape[(y - top) * shape_side + x - left] if inside else 0, window[y * side + x]
+            rival = sparing and own < ONE // 8 and cell[CHANGE] > RIVAL_CHANGE
+            tally(back, cell, (ONE - own) * (RIVAL_WEIGHT if rival else 1), p.bin_bits)
     for first in range(0, len(fore), bins):
         normalise(fore[first : first + bins], ONE)
         normalise(back[first : first + bins], ONE)

@@ -196,7 +196,7 @@ def root(value: Array) -> Array:
 
 
 def _resize(sef: Sef, target: Array, rate: float, error: Array | float = 0) -> None:
-    size = box_of(sef.book, "sefs.rows", sef.k)[1]
+    size = box_of(sef.book, "sefs.rows", sef.k)[1].clip(SMALLEST, 2 * sef.canvas)
     resized = (size + rate * (target - size)).clip(SMALLEST, 2 * sef.canvas)
     bound = 2 * Q12 * abs(target - size) + rate * error + Q8 / 2
     size = np.array([*map(sef.put, ("rows.width", "rows.height"), resized, bound)])

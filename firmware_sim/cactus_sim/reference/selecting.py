@@ -15,7 +15,8 @@ def select_features(sef: Sef, summit: Array, rate: float) -> None:
     p, bins, count = sef.p, sef.bins(), 1 << sef.p.bin_bits
     image = where.posterior_image(sef.grid("shape"), sef.window_side, summit)
     fore = where.response_distributions(bins, image * (image >= 1 / 4), count)
-    back = where.response_distributions(bins[1::3, 1::3], 1 - image[1::3, 1::3], count)
+    rivals = (image < 1 / 8) & (sef.grid("window")[..., CHANGE] > 48)
+    back = where.response_distributions(bins[1::3, 1::3], ((1 - image) * np.where(rivals, 3, 1))[1::3, 1::3], count)
     learned = fore if rate == 1 else sef.get("look")
 
     # A bin's rounding is weighed by a logarithm of up to 12 bits, and changes that logarithm too.
