@@ -84,7 +84,7 @@ def scores(name, found):
     scored = range(SCORED_FROM[name], sys.maxsize)
     measured = score(load_clip(folder(name)).truth.within(scored), found.within(scored))
     wanted = ("NMOTDA", "recall", *(("MOTA", "IDF1", "HOTA") if name in WITH_IDS else ()))
-    return {measure: round(measured[measure], 4) for measure in wanted}
+    return {measure: round(measured[measure], 4) for measure in wanted if measured[measure] is not None}
 
 
 def run(name, bundle, **options):

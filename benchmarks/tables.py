@@ -68,7 +68,7 @@ def ablations():
         [
             variant,
             len(runs[clips[0]]),
-            *(" / ".join(mean(runs[clip], m) for m in ("NMOTDA", "IDF1", "recall")) for clip in clips),
+            *(" / ".join(mean(runs[clip], m) or "-" for m in ("NMOTDA", "IDF1", "recall")) for clip in clips),
         ]
         for variant, runs in results.items()
     ]
