@@ -230,9 +230,12 @@ def learn(sef: Sef) -> None:
         position, bound = _move_to_posterior(sef)
         shift = recentre(sef, "position", position, bound)
         if row["seen"]:
-            summit = choose_summit(
-                sef, position, bound, lambda after: _highest(sef, after.get("sefs.position", sef.k)) + shift.astype(int)
-            )
+            summit = _highest(sef, position)
+            if abs(summit - shift).max() <= p.reach:  # else it has slid off the stored PMF, and ties cannot be told
+                moved = shift.astype(int)
+                summit = choose_summit(
+                    sef, position, bound, lambda after: _highest(sef, after.get("sefs.position", sef.k)) + moved
+                )
             update_shape(sef, summit)
             select_features(sef, summit, max(p.look_rate, young))
             read_bands(sef, summit)
