@@ -23,7 +23,7 @@ from cactus_training.labels import UNNAMED
 from cactus_training.recipe import BUILT_IN_WEIGHTS, Effort, learn
 from cactus_training.train import save
 
-SCENES, DUSKS, DISHES = 410, 60, 50
+SCENES, DUSKS, DISHES = 385, 60, 25
 SIZING = Sizing(
     canvas_pixels=200_000,
     object_size=26,
