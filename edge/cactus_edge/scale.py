@@ -11,14 +11,16 @@ PATIENCE, MEMORY = 800_000, 20_000_000
 """Microseconds of tracks: the least that the scale is changed on, and the most that the mean size remembers."""
 TOO_LARGE, TOO_SMALL = 1.6, 0.4
 """As multiples of the bundle's object size. Two octaves apart, so that the scale does not hunt."""
+PUZZLED, COARSE = 3_000_000, 0.3
+"""After these microseconds of stirring, a canvas below this scale that has never had a track is made finer."""
 
 
 class WorkingScale:
     def __init__(self, sizing: Sizing, object_size: float | None) -> None:
         self._sizing, self._hint = sizing, object_size
         self._automatic = sizing.automatic and object_size is None
-        self._octaves = self._watched = self._mean = 0
-        self._can_grow = self._can_shrink = False
+        self._octaves = self._watched = self._mean = self._stirring = 0
+        self._can_grow = self._can_shrink = self._coarse = False
         self.changed = False
 
     def canvas_size(self, width: int, height: int) -> tuple[int, int]:
@@ -32,10 +34,15 @@ class WorkingScale:
             scale = 2.0 ** min(min(math.floor(math.log2(scale)), 0) + self._octaves, 0)
         size = canvas_size(width, height, scale)
         self._can_grow, self._can_shrink, self.changed = 2 * scale <= min(ceiling, 1), min(size) >= 128, False
+        self._coarse = scale < COARSE
         return size
 
-    def watch(self, rows: Array, elapsed: int) -> None:
-        """Take in a frame's reported rows."""
+    def watch(self, rows: Array, elapsed: int, stirred: bool) -> None:
+        """Take in a frame's reported rows, and whether anything changed in it."""
+        if self._automatic and stirred and self._coarse and self._can_grow and not self._mean:
+            self._stirring += min(elapsed, PATIENCE)
+            if self._stirring >= PUZZLED:
+                self._octaves, self._stirring, self.changed = self._octaves + 1, 0, True
         if not self._automatic or not len(rows):
             return
         sizes = sorted(

@@ -73,7 +73,7 @@ class Tracker:
         if not engine.dozes(elapsed):
             engine.step(to_canvas(frame, *self._size), elapsed)
         rows = engine.reported()
-        self._scale.watch(rows, elapsed)
+        self._scale.watch(rows, elapsed, engine.facts["stirred"] > 0)
         self._warn_of_trouble(engine)
         values = rows * self._units
         return Tracks(
