@@ -1,5 +1,6 @@
 """What users wait for and pay in memory: starting, large files, long runs and training. Linux only."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import cv2
 
 from cactus_edge import Tracker
 from cactus_edge.media.sources import open_source
-from protocol import BUILD, folder, load, save, trained
+from protocol import BUILD, ROOT, folder, load, save, trained
 from speed import PETS, bench, peer_command
 
 VIDEO = folder(PETS) / "video.mp4"
@@ -131,6 +132,7 @@ PARTS = {part.__name__: part for part in (starting, large_files, memory, long_ru
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
 def main(parts):
     cv2.setNumThreads(1)
+    compileall.compile_dir(ROOT / "edge", quiet=1)  # as pip leaves an install
     for name in parts or PARTS:
         results = {label: round(value, 2) for label, value in PARTS[name]().items()}
         print(*(f"{label}: {value}" for label, value in results.items()), sep="\n", flush=True)

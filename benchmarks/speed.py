@@ -73,7 +73,7 @@ def cases():
 def main(repeats, yolo):
     results, faults = {}, []
     for label, video, bundle, name, most in cases():
-        row = results[label] = beside_peer(video, bundle, name, repeats)
+        row = results[label] = beside_peer(video, bundle, name, repeats * (3 if label == PETS else 1))
         print(f"{label:40}{row['cpu_ms']:6.2f} ms{row['yardsticks']:6.2f} yardsticks", flush=True)
         faults += [f"{label} takes over {most} yardsticks"] * (row["yardsticks"] > most)
     others = [
