@@ -4,17 +4,18 @@ from statistics import fmean
 
 import click
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from cactus_edge.bundle import BUILT_IN
 from cactus_training.clips import load_clips
+from cactus_training.rehearsal import UNMATCHED, partners
 from cactus_training.scores import score_clips
+from cactus_training.scores.detection import MIN_IOU
 from cactus_training.scores.overlap import upright_iou
-from protocol import SCORED_FROM, SHARED, THERMAL_SKY, load, run, save, track, trained
+from protocol import PETS, SCORED_FROM, SHARED, THERMAL_SKY, load, run, save, track, trained
 
 SEEDS = 3
 MEAN_DROP, CLIP_DROP = 0.01, 0.03
-PETS, SPARSE, SPARSE_DROP = "pets09-s2l1", "pets09-s2l1, every 20th frame labelled, no ids", 0.04
+SPARSE, SPARSE_DROP = "pets09-s2l1, every 20th frame labelled, no ids", 0.04
 
 
 def thermal_sky(bundle):
@@ -24,11 +25,8 @@ def thermal_sky(bundle):
     for _, truth, found in runs:
         for frame in np.unique(found.frame):
             true, own = truth.select(truth.frame == frame), found.select(found.frame == frame)
-            overlap = upright_iou(true.xyxy[:, None], own.xyxy[None])
-            pairs = zip(*linear_sum_assignment((overlap >= 0.2) * (1 + overlap), maximize=True), strict=True)
-            right += [
-                true.labels[true.class_id[a]] == own.labels[own.class_id[b]] for a, b in pairs if overlap[a, b] >= 0.2
-            ]
+            pairs = enumerate(partners(upright_iou(true.xyxy[:, None], own.xyxy[None]), MIN_IOU))
+            right += [true.labels[true.class_id[a]] == own.labels[own.class_id[b]] for a, b in pairs if b != UNMATCHED]
     return {"NMOTDA": round(score_clips(runs)["NMOTDA"], 4), "right class": round(fmean(right), 4)}
 
 

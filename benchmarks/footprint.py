@@ -16,8 +16,8 @@ import cv2
 
 from cactus_edge import Tracker
 from cactus_edge.media.sources import open_source
-from protocol import BUILD, ROOT, folder, load, save, trained
-from speed import PETS, bench, peer_command
+from protocol import BUILD, PETS, ROOT, folder, load, save, trained
+from speed import bench, peer_command
 
 VIDEO = folder(PETS) / "video.mp4"
 CACTUS = Path(sys.executable).with_name("cactus")

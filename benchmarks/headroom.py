@@ -17,8 +17,7 @@ from cactus_edge.bundle import read_bundle
 from cactus_edge.media.sources import open_source
 from cactus_edge.stages import Stages, watched
 from cactus_sim.conformance.budget import stage_work
-from protocol import folder, save, trained
-from speed import PETS
+from protocol import PETS, folder, save, trained
 
 
 @numba.njit

@@ -23,10 +23,9 @@ from cactus_training.teacher.detector import Detector
 from cactus_training.teacher.teaching import teach
 from cactus_training.train import train_bundle
 from footprint import cost
-from protocol import SCORED_FROM, folder, run, track
+from protocol import PETS, SCORED_FROM, folder, run, track
 from rig import CACTUS, verdict
 
-PETS = "pets09-s2l1"
 VIDEO, LEARNED = folder(PETS) / "video.mp4", range(1, SCORED_FROM[PETS])
 seeds_option = click.option("--seeds", default=3, show_default=True, help="Trainings to average.")
 

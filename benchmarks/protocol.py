@@ -34,7 +34,7 @@ SCORED_FROM = {
 }
 WITH_IDS = "pets09-s2l1", "flies-three", "tud-stadtmitte", "kitti-0017", "mot16-09"
 """In the other clips a script made the ids."""
-THERMAL_SKY = "thermal-sky"
+PETS, THERMAL_SKY = "pets09-s2l1", "thermal-sky"
 
 
 def folder(name):

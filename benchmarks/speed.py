@@ -10,10 +10,9 @@ import click
 
 from cactus_edge.bundle import BUILT_IN
 from cactus_sim.scenes import crowd, scripted, write_clip
-from protocol import BUILD, ROOT, SCORED_FROM, SHARED, folder, save, trained
+from protocol import BUILD, PETS, ROOT, SCORED_FROM, SHARED, folder, save, trained
 
 PEER = ROOT / ".venv/peers/bin/python", SHARED / "peers/peer.py"
-PETS = "pets09-s2l1"
 CROWD_SIZE = 1280, 960
 """Large enough for the yardstick's least area to let it see each of 100 people."""
 

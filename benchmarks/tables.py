@@ -6,11 +6,10 @@ from statistics import fmean
 import matplotlib.pyplot as plt
 
 from accuracy import SPARSE
-from protocol import ROOT, SCORED_FROM, SHARED, THERMAL_SKY, load
+from protocol import PETS, ROOT, SCORED_FROM, SHARED, THERMAL_SKY, load
 
 PAGE, PLOT = ROOT / "docs/results.md", ROOT / "docs/accuracy-and-cpu.png"
 MEASURES = "NMOTDA", "MOTA", "IDF1", "HOTA"
-PETS = "pets09-s2l1"
 THERMAL_SKY_MOG2 = 0.085
 """The peers' page gives this one outside its table."""
 
