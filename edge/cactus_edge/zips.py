@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import msgspec
 import numpy as np
 
 from cactus_edge.errors import CactusError
@@ -28,7 +27,7 @@ def reading(path: Path, what: str) -> Iterator[None]:
         yield
     except OSError as error:
         raise CactusError(f"{path}: cannot read the {what}: {error.strerror or error}") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError, msgspec.DecodeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError) as error:
         cause = error.args[0] if isinstance(error, KeyError) else str(error) or "cut short"
         raise CactusError(f"{path}: is damaged, or is not a {what}: {cause:.300}") from error
 

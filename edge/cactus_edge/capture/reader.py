@@ -2,6 +2,7 @@
 
 import collections
 import os
+import re
 import resource
 import signal
 import socket
@@ -23,16 +24,16 @@ REFUSED_PAUSE = 30.0
 """Seconds after a wrong password, since cameras lock an account that keeps trying."""
 WRONG_PASSWORD = "the user name or password was refused"
 CAUSES = {
-    "401 Unauthorized": WRONG_PASSWORD,
-    "403 Forbidden": "access is forbidden",
-    "404 Not Found": "the server has no stream at that path",
+    r"401\W*Unauthorized": WRONG_PASSWORD,
+    r"403\W*Forbidden": "access is forbidden",
+    r"404\W*Not Found": "the server has no stream at that path",
     "Connection refused": "the connection was refused",
     "Failed to resolve": "the host name is unknown",
     "No route to host": "the host cannot be reached",
     "Network is unreachable": "the host cannot be reached",
     "timed out": "the server does not answer",
 }
-"""FFmpeg's words, and ours. Its own lines are never passed on, since they may quote any part of the URL."""
+"""FFmpeg's words, which its releases punctuate differently, and ours. Its own lines may quote a URL's password."""
 
 
 class NativeOutput:
@@ -52,7 +53,7 @@ class NativeOutput:
     def explain(self, camera: Camera) -> str:
         text = b"".join(self._chunks.popleft() for _ in range(len(self._chunks))).decode(errors="replace").strip()
         if camera.kind == "stream":
-            return next((cause for words, cause in CAUSES.items() if words in text.replace("(", "")), "")
+            return next((cause for words, cause in CAUSES.items() if re.search(words, text)), "")
         return text.rpartition("\n")[2][:200] if camera.kind in ("command", "csi") else ""
 
 

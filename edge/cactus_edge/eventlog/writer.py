@@ -191,7 +191,7 @@ def _read_progress(database: sqlite3.Connection) -> tuple[int, int | None, dict[
     try:
         [(text,)] = database.execute("SELECT json_array(last_serial, delivered, json(open_tracks)) FROM progress")
         return msgspec.json.decode(text, type=tuple[int, int | None, dict[str, int]])
-    except (ValueError, msgspec.DecodeError) as error:
+    except ValueError as error:
         raise NotALog("its record of progress is unsound") from error
 
 

@@ -69,7 +69,7 @@ class BundleStore:
             return msgspec.json.decode(text, type=Index)
         except FileNotFoundError:
             return Index()
-        except (ValueError, RecursionError, msgspec.DecodeError) as error:
+        except (ValueError, RecursionError) as error:
             raise CactusError(f"{self.index_path}: is damaged ({error}); delete it, and install again") from error
 
     def install(self, content: bytes, camera: str | None) -> str:
