@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +11,24 @@ from numpy.typing import NDArray
 
 from cactus_edge.errors import CactusError
 from cactus_edge.media.buffers import BufferPool
-from cactus_edge.media.containers import is_cut
+from cactus_edge.media.containers import Ending, ending_of
 from cactus_edge.media.depth import EightBits
-from cactus_edge.media.frames import EndedEarly, Frame, assume_fps, count_within, starts_too_late
+from cactus_edge.media.frames import ASSUMED_FPS, EndedEarly, Frame, assume_fps, count_within, starts_too_late
 
 log = logging.getLogger(__name__)
 
 SUFFIXES = set(".3gp .asf .avi .flv .h264 .h265 .m2ts .m4v .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv".split())
 """By which videos are found in a folder. A file that is named is tried whatever its suffix."""
 LONGEST_DAMAGE = 1000  # undecodable frames in a row that are taken for the end of the file
-LENGTH_TOLERANCE = 0.5  # seconds: some containers state the length of the sound, which can outlast the picture
+LENGTH_TOLERANCE = 0.5  # seconds by which the last frame may fall short of the stated length
 HIGHEST_FPS = 10_000  # above this, a stated rate is the container's clock
 _GREY_16 = int.from_bytes(b"Y1\x00\x10", "little")
 _OTHER_DEEP_GREYS = {
     int.from_bytes(b"Y1\x00%c" % bits, order) for bits in range(9, 17) for order in ("little", "big")
 } - {_GREY_16}
 """OpenCV gives these only as 8 bits."""
+_BARE_STREAMS = b"\0\0\0\1", b"\xff\xd8"
+"""How H.264, H.265 and MJPEG begin outside a container, as `rpicam-vid` writes them. FFmpeg makes up their rate."""
 _TEXT = int.from_bytes(b"ansi", "little")  # FFmpeg plays a .txt file as a film of a terminal
 
 
@@ -38,13 +41,18 @@ def _open_capture(path: Path, *settings: int) -> cv2.VideoCapture:
     return cv2.VideoCapture(ffmpeg_name(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1, *settings])
 
 
-def holds_frames(path: Path, count: int) -> bool:
-    """Whether the file has that many frames, without decoding them."""
+def _packet_times(path: Path) -> Iterator[float]:
+    """Seconds, for each frame that the file holds, without decoding any."""
     packets = _open_capture(path, cv2.CAP_PROP_FORMAT, -1)
     try:
-        return all(packets.grab() for _ in range(count))
+        while packets.grab():
+            yield packets.get(cv2.CAP_PROP_POS_MSEC) / 1000
     finally:
         packets.release()
+
+
+def holds_frames(path: Path, count: int) -> bool:
+    return sum(1 for _ in islice(_packet_times(path), count)) == count
 
 
 def ffmpeg_name(path: Path) -> str:
@@ -61,7 +69,7 @@ class VideoFile:
 
     def __init__(self, path: Path, frames: range, fps: float | None) -> None:
         with path.open("rb") as file:
-            if not file.peek(1):
+            if not (head := file.read(4)):
                 raise CactusError(f"{path} is empty")
         self._path, self._frames, self._fixed_rate = path, frames, fps is not None
         self._capture = capture = _open_capture(path)
@@ -72,13 +80,15 @@ class VideoFile:
             capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)  # FFmpeg would keep the high byte, where thermal video is flat
         stated_fps = capture.get(cv2.CAP_PROP_FPS)
         self._stated_length = max(0, int(capture.get(cv2.CAP_PROP_FRAME_COUNT)))
+        if head.startswith(_BARE_STREAMS) and (stated_fps, self._stated_length) == (ASSUMED_FPS, 0):
+            stated_fps = 0
         self._number, self._seconds = 0, -1.0  # of the frame last grabbed
         self._decoded = 0
         self._period = 1 / stated_fps if 0 < stated_fps <= HIGHEST_FPS else 0.0
         if capture.get(cv2.CAP_PROP_FOURCC) == _TEXT or not self._grab():
             self.close()
-            cause = "it is cut short" if is_cut(path, frames_missing=True) else "it is damaged, or not a video"
-            raise CactusError(f"{path} cannot be decoded: {cause}")
+            cut = ending_of(path) in (Ending.CUT, Ending.SUSPECT)
+            raise CactusError(f"{path} cannot be decoded: it is {'cut short' if cut else 'damaged, or not a video'}")
         self.fps = fps or (stated_fps if self._period else assume_fps(path))
         self._period = self._period or 1 / self.fps
         first = self._retrieve()
@@ -122,15 +132,17 @@ class VideoFile:
 
     def _check_complete(self) -> None:
         """Compare with the header by time as well as by count, which is only a guess when the rate varies."""
-        path, stated = self._path, self._stated_length
-        if is_cut(path, self._decoded < stated):
-            raise EndedEarly(f"{path} ends early: the file is cut short, after {self._decoded} frames")
+        path, stated, ending = self._path, self._stated_length, ending_of(self._path)
+        if ending == Ending.CUT or (ending == Ending.SUSPECT and self._decoded < stated):
+            raise EndedEarly(f"{path} ends early: the file is cut short")
+        if ending == Ending.INTACT and self._decoded < stated:  # the picture may end before the sound
+            stated = min(stated, round(max(_packet_times(path), default=0) / self._period) + 1)
         if self._decoded < stated:
             missing_seconds = (stated - 1) * self._period - self._seconds
             # A video trimmed without re-encoding holds all the frames that it counts, and hides some.
-            if missing_seconds > LENGTH_TOLERANCE and not holds_frames(path, stated):
+            if missing_seconds > LENGTH_TOLERANCE and (ending == Ending.INTACT or not holds_frames(path, stated)):
                 raise EndedEarly(f"{path} ends early, after {self._decoded} of its {stated} frames")
             causes = "it is damaged" if self._number > self._decoded else "it is trimmed, of variable rate or damaged"
-            log.warning("%s gave %d of the %d frames that its header counts: %s", path, self._decoded, stated, causes)
+            log.warning("%s gave %d of the %d frames that its length implies: %s", path, self._decoded, stated, causes)
         if self._number < self._frames.start:
             raise starts_too_late(path, self._frames, self._number)

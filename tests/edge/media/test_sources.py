@@ -128,6 +128,7 @@ def recode(video, needs):
         ("a.mkv", "-c copy"),
         ("a.ts", "-c:v libx264"),
         ("a.m2ts", "-c:v libx264"),
+        ("a.ogv", ""),
     ],
 )
 def test_a_cut_is_noticed_however_little_is_lost(recode, name, options):
@@ -138,6 +139,49 @@ def test_a_cut_is_noticed_however_little_is_lost(recode, name, options):
     path.write_bytes(data[: (data.rindex(b"mfra") if b"mfra" in data else len(data)) - 20])
     with pytest.raises(CactusError, match="cut short"):
         read(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.mkv", ""),
+        ("a.mkv", "-output_ts_offset 3600"),
+        ("a.mkv", "-live 1"),
+        ("a.mp4", "-movflags frag_keyframe+empty_moov"),
+        ("a.ts", ""),
+        ("a.flv", "-c:v libx264"),
+        ("a.wmv", ""),
+        ("a.ogv", ""),
+    ],
+)
+def test_sound_that_outlasts_the_picture_is_not_taken_for_a_cut(recode, name, options, caplog):
+    path = recode(name, f"-f lavfi -i sine=d=4:r=22050 {options}")
+    assert len(read(path)) == LENGTH and not caplog.records
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3 | 1])
+    with pytest.raises(CactusError, match="cut short"):
+        read(path)
+
+
+def test_an_end_that_was_never_written_is_reported(recode):
+    path = recode("a.mkv", "-c:v mjpeg -cluster_time_limit 100")
+    data = path.read_bytes()
+    path.write_bytes(data[: len(data) // 2].ljust(len(data), b"\0"))
+    with pytest.raises(EndedEarly, match="of its 20 frames"):
+        read(path)
+
+
+def test_a_cut_animation_is_reported(recode):
+    path = recode("a.gif", "")
+    assert len(read(path)) == LENGTH
+    path.write_bytes(path.read_bytes()[:-9])
+    with pytest.raises(EndedEarly, match="cut short"):
+        read(path)
+
+
+@pytest.mark.parametrize("name", ["a.h264", "a.mjpeg"])
+def test_the_rate_of_a_bare_stream_is_announced_as_assumed(recode, name, caplog):
+    assert len(read(recode(name, ""))) == LENGTH
+    assert "assuming 25" in caplog.text
 
 
 def test_a_change_of_size_keeps_the_first(recode):
