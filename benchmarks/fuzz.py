@@ -242,14 +242,20 @@ def gaze_bundles(rng, folder):
 
 
 def recordings(rng, folder):
-    from cactus_edge.bundle import BUILT_IN, SELF_TEST, read_bundle
+    from cactus_edge.bundle import BUILT_IN, read_bundle
+    from cactus_edge.media.recording import RecordingWriter
     from cactus_edge.media.sources import open_source
     from cactus_edge.replay import first_difference
+    from cactus_edge.self_test import self_test_recording
 
-    (folder / "a.rec").write_bytes(alter_recording(rng, members_of(BUILT_IN)[SELF_TEST]))
+    self_test, writer = self_test_recording(bundle := read_bundle(BUILT_IN)), RecordingWriter(file := io.BytesIO(), 4)
+    for frame, entry in zip(self_test, self_test.entries, strict=True):
+        writer.write(frame, entry.state)
+    writer.close(1, 0, self_test.header.options)
+    (folder / "a.rec").write_bytes(alter_recording(rng, file.getvalue()))
     with open_source(folder / "a.rec") as recording:
         assert {frame.image.shape[1::-1] for frame in recording} == {recording.size}
-        first_difference(read_bundle(BUILT_IN), recording)
+        first_difference(bundle, recording)
 
 
 def weights(rng, folder):

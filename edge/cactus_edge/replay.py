@@ -13,7 +13,7 @@ import numpy as np
 from cactus_edge.bundle import Bundle
 from cactus_edge.files import atomic
 from cactus_edge.media.frames import Frame
-from cactus_edge.media.recording import Options, Recording, RecordingWriter
+from cactus_edge.media.recording import KEY_INTERVAL, Options, Recording, RecordingWriter
 from cactus_edge.tracker import Tracker
 
 ARITHMETIC = 1
@@ -42,9 +42,12 @@ def network_fingerprint(bundle: Bundle) -> int:
 
 
 @contextmanager
-def record(tracker: Tracker, file: Path | BinaryIO) -> Iterator[Callable[[Frame], None]]:
-    """Yields a function to call with each frame, once the tracker has been updated with it."""
-    writer = RecordingWriter(file)
+def record(tracker: Tracker, file: Path | BinaryIO, key_interval: int = 1) -> Iterator[Callable[[Frame], None]]:
+    """Yields a function to call with each frame, once the tracker has been updated with it.
+
+    By default each frame is a PNG, which suits a bundle: the bytes of a difference depend on the processor.
+    """
+    writer = RecordingWriter(file, key_interval)
     try:
         yield lambda frame: writer.write(frame, state_fingerprint(tracker))
     finally:
@@ -53,7 +56,7 @@ def record(tracker: Tracker, file: Path | BinaryIO) -> Iterator[Callable[[Frame]
 
 @contextmanager
 def record_to_file(tracker: Tracker, path: Path) -> Iterator[Callable[[Frame], None]]:
-    with atomic(path) as temporary, record(tracker, temporary) as keep:
+    with atomic(path) as temporary, record(tracker, temporary, KEY_INTERVAL) as keep:
         yield keep
 
 

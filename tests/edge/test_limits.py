@@ -182,6 +182,7 @@ def png(width, height, extra=b""):
 
 def recording(path, members=None, **fields):
     members = members_of(io.BytesIO(members_of(BUILT_IN)[SELF_TEST])) | (members or {})
+    members = {name: content for name, content in members.items() if name.replace("png", "") + "delta" not in members}
     write_zip(path, members | {HEADER: json.dumps(json.loads(members[HEADER]) | fields).encode()})
     return path
 
@@ -189,12 +190,16 @@ def recording(path, members=None, **fields):
 @pytest.mark.parametrize(
     ("members", "fields", "cause"),
     [
-        ({}, {"format_version": 2, "frames": "new"}, "upgrade"),
+        ({}, {"format_version": 3, "frames": "new"}, "upgrade"),
         ({}, {"frames": [[1, 0, 0]] * 100_000}, "limit"),
         ({}, {"frames": [[1, 0, 0]] * 2}, "not in order"),
         ({}, {"options": {"fps": 0}}, "fps"),
         ({"1.png": png(20_000, 20_000)}, {}, "limit"),
         ({"2.png": png(20_000, 20_000)}, {}, "not a picture of 128x96"),
+        ({"1.delta": b""}, {}, "1.png"),
+        ({"2.delta": zlib.compress(bytes(1 << 24), 1, -15)}, {}, "not of the size"),
+        ({"2.delta": zlib.compress(bytes(99), 1, -15)}, {}, "not of the size"),
+        ({"2.delta": b"junk"}, {}, "is damaged"),
         ({"1.png": png(1, 1, b"\0\0\0\0zTXt\0\0\0\0")}, {}, "not a plain PNG"),
         ({"1.png": b"P5\n#comment IHDR\0\0\0\1\0\0\0\1\n30000 30000 255\n"}, {}, "not a plain PNG"),
     ],

@@ -5,6 +5,7 @@ Video decoders differ between processors, so a run is repeated elsewhere from on
 
 import struct
 import zipfile
+import zlib
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
@@ -17,16 +18,19 @@ from msgspec import Meta
 
 from cactus_edge.errors import CactusError
 from cactus_edge.manifest import check_version
-from cactus_edge.media.frames import ASSUMED_FPS, Frame, starts_too_late
+from cactus_edge.media.frames import ASSUMED_FPS, Frame, Image, starts_too_late
 from cactus_edge.zips import Unsound, Zip, reading
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX, HEADER = ".rec", "recording.json"
 LARGEST_MEMBER = 256 << 20
 MOST_PIXELS = 1 << 26
 MOST_FRAMES = 1_000_000
+KEY_INTERVAL = 100
+"""Frames from one PNG to the next. Those between are differences, which cost a fifth as much to write."""
 ENTRY_BYTES = 80
 """The most that a frame adds to the header."""
+RAW_DEFLATE = -15
 PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 
 
@@ -57,15 +61,26 @@ class Header(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class RecordingWriter:
-    def __init__(self, file: Path | BinaryIO) -> None:
-        self._archive = zipfile.ZipFile(file, "w")
+    def __init__(self, file: Path | BinaryIO, key_interval: int) -> None:
+        self._archive, self._key_interval = zipfile.ZipFile(file, "w"), key_interval
         self._entries: list[Entry] = []
+        self._before: Image = np.zeros(0, np.uint8)
 
     def write(self, frame: Frame, state: int) -> None:
+        image = frame.image
         if len(self._entries) == MOST_FRAMES:
             raise CactusError(f"a recording holds at most {MOST_FRAMES:,} frames; choose fewer with --frames")
-        self._archive.writestr(zipfile.ZipInfo(f"{frame.number}.png"), cv2.imencode(".png", frame.image)[1].tobytes())
+        if image.shape[0] * image.shape[1] > MOST_PIXELS:
+            raise CactusError(f"a recording's frames have at most {MOST_PIXELS:,} pixels")
+        if len(self._entries) % self._key_interval and image.shape == self._before.shape:
+            from isal import isal_zlib  # deflates three times as fast as zlib, and zlib reads it
+
+            name, content = f"{frame.number}.delta", isal_zlib.compress((image - self._before).data, 1, RAW_DEFLATE)
+        else:
+            name, content = f"{frame.number}.png", cv2.imencode(".png", image)[1].tobytes()
+        self._archive.writestr(zipfile.ZipInfo(name), content)
         self._entries.append(Entry(frame.number, frame.seconds, state))
+        self._before = image
 
     def close(self, arithmetic: int, networks: int, options: Options) -> None:
         header = Header(FORMAT_VERSION, arithmetic, networks, options, self._entries)
@@ -90,14 +105,28 @@ class Recording:
             self.entries = [entry for entry in self.header.frames if entry.number in frames]
             if not self.entries:
                 raise starts_too_late(name, frames, self.header.frames[-1].number)
-            self.size = width, height = self._png(self.entries[0])[1]
+            self._lead_in: list[Entry] = []
+            """The frames from the last PNG to the first that is wanted."""
+            for entry in self.header.frames[: self.header.frames.index(self.entries[0]) + 1]:
+                if not self._is_difference(entry):
+                    self._lead_in.clear()
+                self._lead_in.append(entry)
+            self.size = width, height = self._png(self._lead_in[0])[1]
             if not 0 < width * height <= most_pixels:
                 raise Unsound(f"its frames are {width}x{height}, and the limit is {most_pixels:,} pixels")
         self.fps = self.header.options.fps or ASSUMED_FPS
         self.count: int | None = len(self.entries)
 
     def __iter__(self) -> Iterator[Frame]:
-        return (Frame(entry.number, entry.seconds, self._image(entry)) for entry in self.entries)
+        image: Image = np.zeros(0, np.uint8)
+        for entry in self._lead_in[:-1] + self.entries:
+            with reading(self._name, "recording"):
+                if self._is_difference(entry):
+                    image += self._difference(entry, image)
+                else:
+                    image = self._picture(entry)
+            if entry.number >= self.entries[0].number:
+                yield Frame(entry.number, entry.seconds, image.copy())
 
     def close(self) -> None:
         self._archive.close()
@@ -114,10 +143,19 @@ class Recording:
             raise Unsound(f"frame {entry.number} is not a plain PNG picture")
         return png, struct.unpack_from(">II", png, len(PNG_START))
 
-    def _image(self, entry: Entry) -> np.ndarray:
-        with reading(self._name, "recording"):
-            png, size = self._png(entry)
-            image = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_ANYCOLOR) if size == self.size else None
-            if image is None:
-                raise Unsound(f"frame {entry.number} is not a picture of {self.size[0]}x{self.size[1]}")
-            return image
+    def _picture(self, entry: Entry) -> np.ndarray:
+        png, size = self._png(entry)
+        image = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_ANYCOLOR) if size == self.size else None
+        if image is None:
+            raise Unsound(f"frame {entry.number} is not a picture of {self.size[0]}x{self.size[1]}")
+        return image
+
+    def _is_difference(self, entry: Entry) -> bool:
+        return f"{entry.number}.png" not in self._archive.sizes
+
+    def _difference(self, entry: Entry, before: Image) -> Image:
+        packed = self._archive.read(f"{entry.number}.delta", LARGEST_MEMBER)
+        levels = zlib.decompressobj(RAW_DEFLATE).decompress(packed, before.size + 1)
+        if len(levels) != before.size:
+            raise Unsound(f"frame {entry.number} is not of the size of the one before")
+        return np.frombuffer(levels, np.uint8).reshape(before.shape)
