@@ -207,9 +207,10 @@ def read_config(path: Path) -> Config:
     try:
         document = tomllib.loads(text.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
-        raise CactusError(f"{path}: is not UTF-8 text") from error
+        raise CactusError(f"{path}: is not UTF-8 text; save it as UTF-8") from error
     except (ValueError, RecursionError) as error:
-        raise CactusError(f"{path}: is not valid TOML: {error}") from error
+        advice = "; put a path with backslashes in 'single quotes'" * bool(re.search("hex value|Unescaped", str(error)))
+        raise CactusError(f"{path}: is not valid TOML: {error}{advice}") from error
     if isinstance(version := document.get("format_version"), int):
         check_format(path, version, FORMAT_VERSION)
     return _anchored(_convert(document, f"{path}: "), path.absolute().parent)
@@ -238,6 +239,9 @@ def _convert(document: dict[str, Any], origin: str) -> Config:
         cause = cause.replace("Object contains unknown field", "unknown key")
         cause = cause.replace("Object missing required field", "needs the key").replace(" | null`", "`")
         key = key.strip("$.`")
+        if key.isidentifier():
+            cause = cause.replace("Expected `array`, got `object`", f"write [[{key}]], with two pairs of brackets")
+            cause = cause.replace("Expected `object`, got `array`", f"write [{key}], with one pair of brackets")
         raise CactusError(f"{origin}{key + ': ' if key else ''}{cause[0].lower()}{cause[1:]}") from None
 
 

@@ -22,6 +22,11 @@ RELEASED = Path(__file__).parents[1] / "released/site-1.toml"
     [
         ("", "cameras: the config has none"),
         ("[[cameras]\n", "is not valid TOML"),
+        ("[cameras]\nsource = 'a.mp4'", "cameras: write [[cameras]]"),
+        (CAMERA + "[[mqtt]]\nhost = 'localhost'", "mqtt: write [mqtt]"),
+        (CAMERA + 'bundle = "C:\\Users\\a.cactus"', "single quotes"),
+        (CAMERA + 'bundle = "site\\a.cactus"', "single quotes"),
+        ("[[cameras]]\nsource = '0'", "such as /dev/video0"),
         ("a = " + "[" * 5000, "is not valid TOML"),
         ("#" * (2 << 20), "larger than 1 MB"),
         ("format_version = 2\nnew_key = 1", "upgrade cactus-edge"),

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from cactus_edge.bundle import BUILT_IN
+from cactus_edge.media.recording import Options, RecordingWriter
 from cactus_edge.media.sources import open_source
 from cactus_edge.media.video import VideoWriter
 
@@ -39,6 +40,18 @@ def test_a_box_is_in_the_first_frame_read_and_a_bundle_names_the_class(cactus, g
     result = cactus("follow", "yard.avi", *boxes, "--frames", "6-8", "--bundle", gaze_bundle, "--preset", "paper")
     rows = [(row["frame"], row["id"], row["class"]) for row in csv.DictReader(io.StringIO(result.stdout))]
     assert rows == [("6", "1", "person"), ("7", "1", "person"), ("8", "1", "person"), ("8", "2", "person")]
+
+
+def test_a_box_goes_by_the_frames_own_numbers(cactus):
+    writer = RecordingWriter(Path("yard.rec"), 100)
+    with open_source("yard.avi", range(21, 31)) as source:
+        for frame in (frame for frame in source if frame.number not in (23, 24)):
+            writer.write(frame, 0)
+    writer.close(1, 0, Options(10))
+    result = cactus("follow", "yard.rec", "--box", f"{SECOND}@27", "--box", f"{FIRST}@23")
+    rows = list(csv.DictReader(io.StringIO(result.stdout)))
+    assert {row["id"]: row["frame"] for row in reversed(rows)} == {"1": "27", "2": "25"}
+    assert "first frame read is 21" in cactus("follow", "yard.rec", "--box", f"{FIRST}@3").stderr
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,11 @@ import cv2
 from cactus_edge.capture.feed import Feed
 from cactus_edge.capture.protocol import uptime
 from cactus_edge.config import Camera
+from cactus_edge.errors import CactusError
 from cactus_edge.media.frames import Frame
+from cactus_edge.media.pipeline import counted
 from cactus_edge.media.video import VideoWriter
+from cactus_edge.progress import say
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +35,7 @@ class Plan:
     seconds: float
     """Of each clip."""
     hours: float
+    """0 for one clip after another."""
     quota_mb: float
 
 
@@ -40,18 +44,20 @@ def record_clips(camera: Camera, folder: Path, plan: Plan) -> Iterator[Path]:
     with closing(Feed(camera)) as feed:
         feed.first()  # a wrong source is an error now; later, an outage only costs the clips that fall in it
         folder.mkdir(parents=True, exist_ok=True)
+        say(
+            f"Recording up to {counted(plan.clips, 'clip')} of {plan.seconds:g} s"
+            + f" over {plan.hours:g} h" * (plan.hours > 0)
+            + ". Ctrl-C keeps what there is."
+        )
         start, part = uptime(), plan.hours * 3600 / plan.clips
         for index in range(plan.clips):
-            if (wait := start + index * part - uptime()) > 0:
-                if wait > LONGEST_GAP and camera.kind != "file":  # a file would start again
-                    feed.close()
-                time.sleep(wait)
+            _idle(feed, camera, until=start + index * part)
             room = plan.quota_mb * 1e6 - _bytes_in(folder)
             if room <= 0:
                 log.warning("%s has reached its quota of %g MB", folder, plan.quota_mb)
                 return
-            end = start + (index + 1) * part
-            frames = _frames(feed, give_up=end + plan.seconds)
+            end = start + (index + 1) * part if part else uptime() + plan.seconds
+            frames = _frames(feed, give_up=end + plan.seconds + 2 * LONGEST_GAP)
             if opening := _await_motion(frames, latest=end - plan.seconds):
                 clip = _new_clip(folder)
                 try:
@@ -66,8 +72,21 @@ def record_clips(camera: Camera, folder: Path, plan: Plan) -> Iterator[Path]:
                 yield clip
             elif not feed.ended:
                 log.warning("clip %d is left out: %s", index + 1, feed.fault or "too few frames came")
+            if feed.ended and feed.fault:
+                raise CactusError(feed.fault)
             if feed.ended:
                 return
+
+
+def _idle(feed: Feed, camera: Camera, until: float) -> None:
+    """A camera is closed for a long wait. A file plays on, and may end."""
+    if camera.kind == "file":
+        for _ in _frames(feed, until):
+            pass
+    elif (wait := until - uptime()) > 0:
+        if wait > LONGEST_GAP:
+            feed.close()
+        time.sleep(wait)
 
 
 def _frames(feed: Feed, give_up: float) -> Iterator[Frame | None]:

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import logging
 import os
 import select
 import signal
@@ -11,7 +12,7 @@ import sys
 import time
 from typing import Any
 
-from cactus_edge.capture.protocol import LONGEST_MESSAGE, SLOTS, Down, Ready, decode, encode, map_ring, uptime
+from cactus_edge.capture.protocol import LONGEST_MESSAGE, SLOTS, Down, Notice, Ready, decode, encode, map_ring, uptime
 from cactus_edge.config import Camera
 from cactus_edge.errors import CactusError
 from cactus_edge.media.buffers import BufferPool
@@ -121,7 +122,9 @@ class Feed:
                 packet = self._link.recv(LONGEST_MESSAGE)
             self._died = not packet
             message = decode(packet) if packet else Down("the decoder crashed")
-            if isinstance(message, Down):
+            if isinstance(message, Notice):
+                logging.getLogger(__name__).warning("%s", message.text)
+            elif isinstance(message, Down):
                 self._last_word = message
                 if not message.ended:  # the next opening may lay the ring out anew
                     self._drop(len(self._waiting))

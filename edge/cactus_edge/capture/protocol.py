@@ -38,8 +38,14 @@ class Down(msgspec.Struct, tag=True, array_like=True):
     ended: bool = False
 
 
+class Notice(msgspec.Struct, tag=True, array_like=True):
+    """A warning about a file, such as that it is damaged."""
+
+    text: str
+
+
 encode = msgspec.msgpack.Encoder().encode
-decode = msgspec.msgpack.Decoder(Ready | Down).decode
+decode = msgspec.msgpack.Decoder(Ready | Down | Notice).decode
 
 
 def map_ring(memory: int, shape: tuple[int, ...]) -> Image:

@@ -1,6 +1,7 @@
 """The process that reads one source, for ever. Its settings come down the socket, where `ps` cannot see a password."""
 
 import collections
+import logging
 import os
 import re
 import resource
@@ -14,7 +15,7 @@ from contextlib import closing
 import cv2
 import msgspec
 
-from cactus_edge.capture.protocol import LONGEST_MESSAGE, SLOTS, Down, Ready, encode, map_ring
+from cactus_edge.capture.protocol import LONGEST_MESSAGE, SLOTS, Down, Notice, Ready, encode, map_ring
 from cactus_edge.capture.sources import Frames, open_frames
 from cactus_edge.config import Camera
 from cactus_edge.errors import CactusError
@@ -55,6 +56,15 @@ class NativeOutput:
         if camera.kind == "stream":
             return next((cause for words, cause in CAUSES.items() if re.search(words, text)), "")
         return text.rpartition("\n")[2][:200] if camera.kind in ("command", "csi") else ""
+
+
+class WarningRelay(logging.Handler):
+    def __init__(self, link: socket.socket) -> None:
+        super().__init__(logging.WARNING)
+        self._link = link
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._link.send(encode(Notice(record.getMessage())))
 
 
 class Sender:
@@ -98,6 +108,7 @@ def main() -> None:
     camera = msgspec.msgpack.decode(link.recv(LONGEST_MESSAGE), type=Camera)
     threading.Thread(target=_die_with_parent, args=[link]).start()
     cv2.setNumThreads(1)
+    logging.getLogger("cactus_edge").addHandler(WarningRelay(link))
     os.environ.pop("OPENCV_FFMPEG_LOGLEVEL")  # FFmpeg's errors are the only word on why a stream failed
     output, sender, pause = NativeOutput(), Sender(link, memory, camera.max_fps), FIRST_PAUSE
     while True:

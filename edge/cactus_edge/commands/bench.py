@@ -5,16 +5,19 @@ from pathlib import Path
 
 import click
 
-from cactus_edge.commands.options import PATH, bundle_option, frames_option, threads_option
+from cactus_edge.commands.options import PATH, bundle_option, fps_option, frames_option, threads_option
 
 
 @click.command()
 @click.argument("source", metavar="[VIDEO]", type=PATH, required=False)
 @bundle_option
 @frames_option
+@fps_option
 @threads_option
 @click.option("--json", "as_json", is_flag=True, help="Print the times as JSON.")
-def bench(source: Path | None, bundle: Path | None, frames: range | None, threads: int, as_json: bool) -> None:
+def bench(
+    source: Path | None, bundle: Path | None, frames: range | None, fps: float | None, threads: int, as_json: bool
+) -> None:
     """Show the frame rate and the time per stage on this machine.
 
     It tracks up to 5,000 frames of VIDEO, or with none a busy drawn scene. Decoding is not counted.
@@ -23,6 +26,8 @@ def bench(source: Path | None, bundle: Path | None, frames: range | None, thread
     Example:
       cactus bench yard.mp4 --bundle site.cactus
     """
+    if (frames or fps) and not source:
+        raise click.UsageError("--frames and --fps need a VIDEO")
     import cv2
 
     from cactus_edge.bench import drawn_frames, measure
@@ -32,7 +37,7 @@ def bench(source: Path | None, bundle: Path | None, frames: range | None, thread
     cv2.setNumThreads(threads)
     loaded = read_bundle(bundle or BUILT_IN)
     if source:
-        with open_source(source, frames) as opened:
+        with open_source(source, frames, fps) as opened:
             result = measure(loaded, opened, opened.fps, threads)
     else:
         result = measure(loaded, drawn_frames(loaded), 10, threads)

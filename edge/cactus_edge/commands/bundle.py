@@ -21,7 +21,7 @@ def bundle() -> None:
 
 
 @bundle.command()
-@click.argument("path", metavar="[BUNDLE]", required=False, type=click.Path(path_type=Path, readable=False))
+@click.argument("path", metavar="[BUNDLE]", required=False, type=PATH)
 @click.option("--json", "as_json", is_flag=True, help="Print the whole manifest, with every parameter.")
 def show(path: Path | None, as_json: bool) -> None:
     """Check a bundle and describe it; with no file, the built-in one.

@@ -3,17 +3,13 @@
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import click
 
 from cactus_edge.commands.options import PATH, fps_option, frames_option, outputs_option, seed_option, video_option
 from cactus_edge.errors import CactusError
 from cactus_edge.files import check_outputs
-from cactus_edge.gaze.boxes import Box, as_box, check_inside
-
-if TYPE_CHECKING:
-    from cactus_edge import Follower, Tracks
+from cactus_edge.gaze.boxes import Box, as_box
 
 
 class _BoxInFrame(click.ParamType):
@@ -29,24 +25,6 @@ class _BoxInFrame(click.ParamType):
             return as_box(match[1].split(",")), int(match[2]) if match[2] else None
         except CactusError as error:
             self.fail(str(error), param, ctx)
-
-
-class _Narrator:
-    """A follower that says when it loses a target and when it finds it again."""
-
-    def __init__(self, follower: "Follower", first: int) -> None:
-        self.labels, self.frame = follower.labels, first - 1
-        self._follower, self._lost = follower, set[int]()
-
-    def update(self, image: Any, /, *, timestamp: float) -> "Tracks":
-        from cactus_edge.progress import say
-
-        tracks, lost = self._follower.update(image, timestamp), set(self._follower.lost)
-        self.frame += 1
-        for number in sorted(lost ^ self._lost):
-            say(f"Frame {self.frame}: target {number} is {'lost' if number in lost else 'found again'}.")
-        self._lost = lost
-        return tracks
 
 
 @click.command()
@@ -93,6 +71,7 @@ def follow(
     """
     import cv2
 
+    from cactus_edge.gaze.footage import Following, check_boxes
     from cactus_edge.media.pipeline import check_formats, track_source
     from cactus_edge.media.sources import open_source, source_files
     from cactus_edge.progress import say
@@ -100,23 +79,17 @@ def follow(
     check_outputs([*outputs, video], inputs=[*source_files(source), bundle])
     check_formats(outputs, video)
     cv2.setNumThreads(1)
-    first = frames.start if frames else 1
     with open_source(source, frames, fps) as opened:
-        last = first + opened.count - 1 if opened.count else frames[-1] if frames else sys.maxsize
-        for box, frame in boxes:
-            check_inside(box, *opened.size)
-            if frame and not first <= frame <= last:
-                limit = f"first frame read is {first}" if frame < first else f"last frame read is {last}"
-                raise CactusError(f"the box {box} is in frame {frame}, but the {limit}")
+        check_boxes(boxes, opened, frames)
         from cactus_edge import Follower
 
         follower = Follower(bundle, opened.fps, preset=preset, seed=seed)
         for box, frame in boxes:
-            follower.add(box, (frame or first) - first + 1)
-        narrator = _Narrator(follower, first)
-        summary = track_source(opened, narrator, outputs, video, None if outputs or video else sys.stdout.buffer)
+            follower.add(box, frame)
+        following = Following(opened, follower)
+        summary = track_source(following, following, outputs, video, None if outputs or video else sys.stdout.buffer)
     sys.stdout.flush()
     for box, frame in boxes:
-        if frame and frame > narrator.frame:
-            say(f"Warning: {source} ended at frame {narrator.frame}, before the box {box}@{frame}")
+        if frame and frame > following.frame:
+            say(f"Warning: {source} ended at frame {following.frame}, before the box {box}@{frame}")
     click.echo(summary, err=True)

@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from cactus_edge.frame_limit import LARGEST_SIDE
+
 
 class FrameRange(click.ParamType):
     """`FIRST-LAST` or `FIRST-`, as a range of frame numbers. An open end stops at `sys.maxsize`."""
@@ -45,10 +47,11 @@ def default_state_dir() -> Path:
 
 STATE_IN_HOME = ".local/state/cactus-edge"
 PATH = click.Path(path_type=Path, readable=False)
+FOLDER = click.Path(path_type=Path, readable=False, file_okay=False)
 
 state_dir_option = click.option(
     "--state-dir",
-    type=PATH,
+    type=FOLDER,
     envvar="CACTUS_STATE_DIR",
     metavar="DIR",
     help=f"The daemon's folder for its event log and installed bundles, in place of ~/{STATE_IN_HOME}.",
@@ -95,7 +98,7 @@ threads_option = click.option(
 )
 object_size_option = click.option(
     "--object-size",
-    type=FiniteRange(0, min_open=True),
+    type=FiniteRange(1, LARGEST_SIDE),
     metavar="PX",
     help="A hint: the square root of a typical object's area, in pixels.",
 )

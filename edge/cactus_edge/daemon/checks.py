@@ -20,7 +20,9 @@ def check_sources(config: Config) -> None:
     for index, camera in enumerate(config.cameras):
         if camera.kind == "file" and not Path(str(camera.source)).exists():
             name = "" if re.search("[@=:]", str(camera.source)) else f" {camera.source}"  # it may be a mistyped URL
-            raise CactusError(f"cameras[{index}].source: is not a URL or a camera, and there is no file{name}")
+            raise CactusError(
+                f"cameras[{index}].source: is not a URL or a camera such as /dev/video0, and there is no file{name}"
+            )
         if camera.command and not shutil.which(camera.command[0]):
             raise CactusError(f"cameras[{index}].command: there is no program {camera.command[0]}")
 

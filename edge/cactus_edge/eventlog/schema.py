@@ -1,5 +1,6 @@
 """The log's tables, and the steps from each version of them to the next."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -61,7 +62,9 @@ def migrate(database: sqlite3.Connection, path: Path) -> None:
 
 
 def connect_to_read(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+    """To read a log that no daemon has open, SQLite would make files beside it, which a read-only folder refuses."""
+    closed = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro&immutable={closed:d}", uri=True)
 
 
 @contextmanager
@@ -78,5 +81,5 @@ def read_log(path: Path) -> Iterator[sqlite3.Connection]:
                 database.backup(copy)
                 migrate(copy, path)
                 yield copy
-    except (sqlite3.Error, ValueError, TypeError, KeyError, IndexError, OverflowError) as error:
+    except (sqlite3.Error, ValueError, TypeError, KeyError, IndexError, OverflowError, RecursionError) as error:
         raise CactusError(f"{path}: cannot be read as an event log: {error}") from error

@@ -81,12 +81,15 @@ class Follower:
         targets = self.attention.targets
         return targets["id"][targets["status"] == LOST].tolist()
 
-    def update(self, frame: Array, timestamp: float | None = None) -> Tracks:
+    def update(self, frame: Array, timestamp: float | None = None, *, number: int | None = None) -> Tracks:
         """Follow into one BGR or grey uint8 frame. `timestamp` is in seconds, on any clock.
 
+        `number` is the frame's own, for a source that skips some. A box in a skipped frame is taken in the next.
         A box that proves to be outside its frame is dropped with a `CactusError`, and the frame may be given again.
         """
         check_frame(frame)
+        if number is not None:
+            self._frames = number - 1
         boxes = self._take_due(frame.shape[1], frame.shape[0]) if self._waiting else []
         elapsed = min(self._clock.elapsed(timestamp), LONGEST_GAP * self._clock.period, 3600 * 10**6)
         self.attention.step(np.ascontiguousarray(frame), elapsed, elapsed * PIXEL // self._clock.period, boxes)

@@ -34,7 +34,7 @@ class ImageFolder:
             raise starts_too_late(path, frames, len(self.files))
         first = _decode(self.files[0])
         self._frames = frames
-        self._eight_bits = EightBits(first)
+        self._depth, self._eight_bits = first.dtype, EightBits(first)
         self.fps = fps or stated_fps or assume_fps(path)
         self.size: tuple[int, int] = first.shape[1], first.shape[0]
         self.count: int | None = count_within(frames, len(self.files))
@@ -45,6 +45,8 @@ class ImageFolder:
             height, width = image.shape[:2]
             if (width, height) != self.size:
                 raise EndedEarly(f"{file} is {width}x{height}, but the first image is {self.size[0]}x{self.size[1]}")
+            if image.dtype != self._depth:  # no one stretch suits both
+                raise EndedEarly(f"{file} holds {image.dtype} values, but the first image holds {self._depth}")
             yield Frame(number, (number - 1) / self.fps, self._eight_bits(image))
 
 

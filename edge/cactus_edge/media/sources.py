@@ -1,5 +1,6 @@
 """Open a video file or a folder of images."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -35,6 +36,10 @@ def open_source(path: str | Path, frames: range | None = None, fps: float | None
     elif path.is_file():
         with closing(VideoFile(path, frames, fps)) as video:
             yield video
+    elif path.exists():
+        raise CactusError(f"{path} is a pipe or a device, not a file; `cactus run` tracks cameras")
+    elif re.match(r"\w\w+:[/\\]", str(path)):
+        raise CactusError("the source is a URL, not a file; `cactus run` tracks streams")  # it may hold a password
     else:
         raise CactusError(f"{path}: no such video file or folder of images")
 

@@ -1,5 +1,6 @@
 """Write a video file."""
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -20,6 +21,18 @@ def video_codec(path: Path) -> str:
     if path.suffix.lower() not in CODECS:
         raise CactusError(f"cannot write {path}: a video's name must end in one of {', '.join(CODECS)}")
     return CODECS[path.suffix.lower()]
+
+
+@contextmanager
+def _stderr_discarded() -> Iterator[None]:
+    usual = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(usual, 2)
+        os.close(usual)
 
 
 class VideoWriter:
@@ -54,7 +67,8 @@ class VideoWriter:
         width, height = self._size
         with atomic(self._path) as temporary:
             even_size = width + width % 2, height + height % 2
-            encoder = cv2.VideoWriter(ffmpeg_name(temporary), cv2.CAP_FFMPEG, codec, self._fps, even_size)
+            with _stderr_discarded():  # for every WebM file, OpenCV prints that its codec is "not supported"
+                encoder = cv2.VideoWriter(ffmpeg_name(temporary), cv2.CAP_FFMPEG, codec, self._fps, even_size)
             try:
                 if not encoder.isOpened():
                     raise CactusError(f"cannot write {self._path}: no encoder for {width}x{height} video")

@@ -10,6 +10,7 @@ import cv2
 from numpy.typing import NDArray
 
 from cactus_edge.errors import CactusError
+from cactus_edge.frame_limit import LARGEST_SIDE
 from cactus_edge.media.buffers import BufferPool
 from cactus_edge.media.containers import Ending, ending_of
 from cactus_edge.media.depth import EightBits
@@ -74,6 +75,10 @@ class VideoFile:
         self._path, self._frames, self._fixed_rate = path, frames, fps is not None
         self._capture = capture = _open_capture(path)
         capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
+        width, height = capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
+        if max(width, height) > LARGEST_SIDE:
+            self.close()
+            raise CactusError(f"{path} is {width:.0f}x{height:.0f}, and the limit is {LARGEST_SIDE} pixels a side")
         if (pixels := capture.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT)) in _OTHER_DEEP_GREYS:
             log.warning("only the top 8 bits of %s are read; save faint thermal video as gray16le", path)
         elif pixels == _GREY_16:

@@ -33,6 +33,13 @@ def numbered(pause, **keys):
     return closing(Feed(Camera(command=command, size=(320, 240), pixel_format="grey", **keys)))
 
 
+def test_a_warning_about_a_file_reaches_the_user(tmp_path, caplog):
+    cv2.imwrite(str(tmp_path / "1.png"), np.zeros((48, 64), np.uint8))
+    with closing(Feed(Camera(source=str(tmp_path)))) as feed:
+        feed.first()
+    assert "has no frame rate" in caplog.text
+
+
 def test_no_frame_is_torn_and_every_one_is_taken_or_counted():
     with numbered(0.0002) as feed:
         frames = [feed.first() for _ in range(300) if not time.sleep(0.002)]

@@ -63,6 +63,8 @@ def test_a_password_appears_nowhere(tmp_path, videos, broker):
         ["run", f"rtps://admin:{PASSWORD}@127.0.0.1/stream"],
         ["run", "site.toml", f"rtsp://admin:{PASSWORD}@127.0.0.1/stream"],
         ["track", f"rtsp://admin:{PASSWORD}@127.0.0.1/stream"],
+        ["bench", f"rtsp://admin:{PASSWORD}@127.0.0.1/stream"],
+        ["follow", f"rtsp://admin:{PASSWORD}@127.0.0.1/stream", "--box", "1,1,9,9"],
         ["service", f"rtsp://admin:{PASSWORD}@127.0.0.1/stream"],
         ["record", f"admin:{PASSWORD}@127.0.0.1/stream", "-o", "clips"],
     ],

@@ -145,6 +145,12 @@ def test_sums_that_alone_break_the_quota_go_with_their_spans(log):
     assert (counts[0], counts[-1], set(counts)) == ("", "1440", {"", "1440"})
 
 
+def test_a_log_in_a_read_only_folder_is_read_with_no_file_made_beside_it(log, monkeypatch):
+    write(log, [crossing(10)], [(0, 200)])
+    monkeypatch.setattr(schema.os, "access", lambda path, mode: False)  # root may write anywhere
+    assert len(table(log, "")) == 1 and list(log.parent.iterdir()) == [log]
+
+
 def test_listing_filters_and_formats(log, tmp_path):
     visit = Event(type="leave", camera="yard", frame=1, zone="a' OR ''='", dwell=2.5, uptime=50.0)
     write(log, [crossing(10, 31.5), crossing(100, direction="out"), visit], [(0, 200)])

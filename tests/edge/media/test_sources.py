@@ -293,6 +293,17 @@ def test_an_image_of_another_size_is_named(folder):
         read(folder)
 
 
+def test_an_image_of_another_depth_is_named(folder):
+    save_image(folder / "Été 5.png", np.zeros((48, 64), np.uint16))
+    with pytest.raises(EndedEarly, match=r"5\.png holds uint16"):
+        read(folder)
+
+
+def test_a_video_past_the_largest_side_is_refused_as_it_opens(recode):
+    with pytest.raises(CactusError, match=r"a\.mkv is 16386x2, and the limit"):
+        read(recode("a.mkv", "-s 16386x2 -c:v ffv1"))
+
+
 def test_real_footage_is_read_to_its_end(shared, caplog):
     assert [frame.number for frame in read(shared / "data/clips/thermal-birds/video.mp4")] == list(range(1, 320))
     assert not caplog.records

@@ -7,7 +7,7 @@ from cactus_edge.media.video import CODECS, VideoWriter
 
 
 @pytest.mark.parametrize("suffix", CODECS)
-def test_odd_sized_video_is_padded_and_plays_back(tmp_path, suffix):
+def test_odd_sized_video_is_padded_and_plays_back(tmp_path, suffix, capfd):
     path = tmp_path / f"out{suffix}"
     with VideoWriter(path, 30000 / 1001, (33, 17)) as video:
         for _ in range(5):
@@ -16,6 +16,7 @@ def test_odd_sized_video_is_padded_and_plays_back(tmp_path, suffix):
         assert (source.size, source.fps) == ((34, 18), pytest.approx(29.97, abs=0.01))
         colours = [frame.image.mean(axis=(0, 1)) for frame in source]
     assert np.array(colours) == pytest.approx(np.tile((200, 100, 50), (5, 1)), abs=8)
+    assert capfd.readouterr().err == ""
 
 
 def test_an_image_of_the_wrong_size_is_refused_and_leaves_no_file(tmp_path):
