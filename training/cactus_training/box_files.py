@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from cactus_edge.errors import CactusError
 from cactus_training.entries import MOST_IN_A_LIST, Entry
 from cactus_training.labels import NO_ID, Boxes
-from cactus_training.tables import Columns, Table, at_line, read_delimited, read_json_lines, read_lines, tidy
+from cactus_training.tables import Table, at_line, tidy
+from cactus_training.text_tables import Columns, read_delimited, read_json_lines, read_lines
 
 MAX_FRAME = 10**7
 """Nearly four days at 30 fps. Larger numbers are timestamps or damage."""
@@ -89,7 +90,7 @@ def check_frames(boxes: Boxes, place: Callable[[int], str]) -> None:
 
 def read_class_names(file: Entry) -> tuple[str, ...]:
     """One name a line."""
-    lines = read_lines(file, MOST_IN_A_LIST)
+    lines = list(read_lines(file, MOST_IN_A_LIST))
     if not lines:
         raise CactusError(f"{file.path}: names no classes; write one name a line, or remove the file")
     names = [line.strip(' \t,;"\xa0') for _, line in lines]

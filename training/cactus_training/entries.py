@@ -1,20 +1,23 @@
 """Files and folders of labels, on disk or in a zip, read within limits. Nothing is ever unpacked to disk."""
 
 import gzip
-import zipfile
-import zlib
+import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import BinaryIO
 
 from cactus_edge.errors import CactusError
+from cactus_edge.zips import Zip, reading
 
 MOST_BYTES = 256 << 20
 """Unpacked."""
 MOST_IN_A_LIST = 256 << 10
 """Bytes, in a file of class names or of frames."""
+MOST_MEMBERS = 1_000_000
+"""Of a zip, which may hold an image and a label file for each frame."""
+BLOCK = 1 << 18
 DEEPEST = 6
 """Folders within a zip. No format keeps labels further down."""
 
@@ -40,48 +43,76 @@ class Entry:
 
     def children(self) -> dict[str, "Entry"]:
         """By name, without the hidden ones. A file has none."""
-        with _reading(self.path):
+        with self._reading():
             paths = sorted(self.path.iterdir()) if self.is_folder else []
         return {path.name.lower(): Entry(path) for path in paths if _is_shown(path.name)}
 
     def head(self, size: int = 1 << 14) -> bytes:
-        with _reading(self.path), self._open() as file:
-            return (gzip.GzipFile(fileobj=file) if self.name.endswith(".gz") else file).read(size)
+        with self._unpacked() as file:
+            return file.read(size)
 
-    def read(self, most: int = MOST_BYTES) -> bytes:
-        data = b"" if self.size > most else self.head(most + 1 if self.name.endswith(".gz") else self.size)
-        if max(self.size, len(data)) > most:
-            limit = f"{most >> 20} MB" if most >> 20 else f"{most >> 10} kB"
-            raise CactusError(f"{self.path}: holds more than {limit}, which is the limit")
-        return data
+    def blocks(self, most: int = MOST_BYTES) -> Iterator[bytes]:
+        """All of it, unpacked, unless that is over `most` bytes."""
+        size = 0
+        with self._unpacked(most) as file:
+            while block := file.read(BLOCK):
+                self._check_size(size := size + len(block), most)
+                yield block
 
     def text(self, most: int = MOST_BYTES) -> str:
-        try:
-            return self.read(most).decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            raise CactusError(f"{self.path}: not UTF-8 text; save it as UTF-8") from error
+        with self._decoding():
+            return b"".join(self.blocks(most)).decode("utf-8-sig")
+
+    def lines(self, longest: int) -> Iterator[str]:
+        """Whatever their endings, which are left off. A line is cut after `longest` characters."""
+        with self._unpacked() as file, self._decoding():
+            text = io.TextIOWrapper(file, "utf-8-sig")
+            while line := text.readline(longest):
+                yield line.removesuffix("\n")
 
     @property
     def size(self) -> int:
-        with _reading(self.path):
+        with self._reading():
             return self.path.stat().st_size
 
-    def _open(self) -> IO[bytes]:
+    def _open(self) -> BinaryIO:
         if self.path.exists() and not self.path.is_file():  # a pipe would wait for ever
             raise CactusError(f"{self.path}: not a regular file")
         return self.path.open("rb")
 
+    @contextmanager
+    def _unpacked(self, most: int = MOST_BYTES) -> Iterator[BinaryIO | gzip.GzipFile]:
+        self._check_size(self.size, most)
+        with self._reading(), self._open() as file:
+            yield gzip.GzipFile(fileobj=file) if self.name.endswith(".gz") else file
+
+    def _check_size(self, size: int, most: int) -> None:
+        if size > most:
+            limit = f"{most >> 20} MB" if most >> 20 else f"{most >> 10} kB"
+            raise CactusError(f"{self.path}: holds more than {limit}, which is the limit")
+
+    def _reading(self) -> AbstractContextManager[None]:
+        return reading(self.path, "folder" if self.is_folder else "file of boxes")
+
+    @contextmanager
+    def _decoding(self) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeDecodeError as error:
+            raise CactusError(f"{self.path}: not UTF-8 text; save it as UTF-8") from error
+
 
 @dataclass(frozen=True, slots=True)
 class _Zipped(Entry):
-    archive: zipfile.ZipFile
+    archive: Zip
     above: Entry
-    member: zipfile.ZipInfo | None = None
+    member: str = ""
+    """Its name in the zip. A folder has none."""
     below: dict[str, Entry] = field(default_factory=dict)
 
     @property
     def is_folder(self) -> bool:
-        return self.member is None
+        return not self.member
 
     @property
     def parent(self) -> Entry:
@@ -89,29 +120,24 @@ class _Zipped(Entry):
 
     @property
     def size(self) -> int:
-        return self.member.file_size if self.member else 0
+        return self.archive.sizes.get(self.member, 0)
 
     def children(self) -> dict[str, Entry]:
         return self.below
 
-    def _open(self) -> IO[bytes]:
-        # zipfile unpacks the other methods with no bound on their size.
-        if not self.member or self.member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise CactusError(f"{self.path}: not a stored or deflated file; unpack the zip")
-        return self.archive.open(self.member)
+    def _open(self) -> BinaryIO:
+        return io.BytesIO(self.archive.read(self.member, MOST_BYTES))
 
 
 @contextmanager
 def unzipped(file: Entry) -> Iterator[Entry]:
     """A zip on disk, as a folder."""
-    if not file.path.is_file():
-        raise CactusError(f"{file.path}: no such zip file")
-    with _reading(file.path):
-        archive = zipfile.ZipFile(file.path)
-    with archive:
+    with reading(file.path, "zip"):
+        archive = Zip(file.path, MOST_MEMBERS)
+    with closing(archive):
         root = _Zipped(file.path, archive, file)
-        for member in sorted(archive.infolist(), key=lambda member: member.filename):
-            *folders, name = parts = member.filename.replace("\\", "/").removeprefix("./").split("/")
+        for member in sorted(archive.sizes):
+            *folders, name = parts = member.replace("\\", "/").removeprefix("./").split("/")
             if len(folders) > DEEPEST or not all(part and _is_shown(part) and part.isprintable() for part in parts):
                 continue
             at: Entry = root
@@ -125,13 +151,3 @@ def unzipped(file: Entry) -> Iterator[Entry]:
 
 def _is_shown(name: str) -> bool:
     return not name.startswith((".", "__MACOSX"))
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-        raise CactusError(f"{path}: cannot be unpacked: it is damaged, cut short or encrypted") from error
-    except OSError as error:
-        raise CactusError(f"{path}: {error.strerror}") from error

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from cactus_edge.errors import CactusError
 from cactus_training.entries import MOST_IN_A_LIST, Entry
 from cactus_training.labels import NO_ID, Boxes
-from cactus_training.tables import at_line, read_lines
+from cactus_training.tables import at_line
+from cactus_training.text_tables import read_lines
 
 SHORTEST_BREAK = 10
 """Frames. Fewer without a box are taken as empty."""

@@ -100,7 +100,7 @@ def _of_images(
     width, height = (images.integers(name, 0, MAX_FRAME) for name in ("width", "height"))
     for name, side in ("width", width), ("height", height):
         images.require(name, side == side[0], "that of the first image, as in one video")
-    frames = frames_named(images.column("name").tolist(), images.place, footage)
+    frames = frames_named(list(images.column("name")), images.place, footage)
     xyxy, oriented = turned(boxes.xyxy, degrees)
     return Annotations(
         boxes=replace(boxes, frame=frames[boxes.frame], xyxy=xyxy, oriented=oriented),

@@ -1,6 +1,7 @@
-"""Walks CVAT's XML, a megabyte at a time, and gives its shapes as rows of text with their lines."""
+"""Walks CVAT's XML, a block at a time, and gives its shapes as rows of text with their lines."""
 
 from collections.abc import Iterator
+from itertools import chain
 from xml.parsers import expat
 
 from cactus_edge.errors import CactusError
@@ -13,7 +14,7 @@ COLUMNS = ("frame", "id", "label", *CORNERS, "rotation", "outside", "ignored")
 NOT_READ = {"polyline", "points", "ellipse", "cuboid", "mask", "skeleton"}
 MOST_TAGS = 4 * MOST_ROWS
 DEEPEST = 20
-CHUNK = 1 << 20
+MEGABYTE = 1 << 20
 
 
 class Walk:
@@ -38,19 +39,20 @@ class Walk:
         """Characters of text so far, but for the boxes' own short attributes."""
 
     def __iter__(self) -> Iterator[list[str]]:
-        data, parser = self._file.read(), self._parser
-        if data.count(b"<") > MOST_TAGS:
+        parser, parsed = self._parser, 0
+        if sum(block.count(b"<") for block in self._file.blocks()) > MOST_TAGS:
             raise CactusError(f"{self._file.path}: has more than {MOST_TAGS} tags, which is the limit")
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
         parser.buffer_text = True
         parser.StartDoctypeDeclHandler = lambda *_: self._fail("a DOCTYPE is not allowed, since its entities can grow")
-        for start in range(0, len(data) + 1, CHUNK):
-            if start - parser.CurrentByteIndex > 2 * CHUNK:
+        for block in chain(self._file.blocks(), [b""]):
+            if parsed - parser.CurrentByteIndex > 2 * MEGABYTE:
                 self._fail("a tag is longer than 2 MB, which is the limit")
             try:
-                parser.Parse(data[start : start + CHUNK], start + CHUNK > len(data))
+                parser.Parse(block, not block)
             except (expat.ExpatError, LookupError, ValueError) as error:  # the last two: an unknown encoding
                 self._fail(f"not whole XML: {str(error)[:80].split(':')[0]}")
+            parsed += len(block)
             yield from self._rows
             self._rows.clear()
 
@@ -98,7 +100,7 @@ class Walk:
     def _keep_text(self, text: str) -> None:
         self._text.append(text)
         self._kept += 0 if self._row and len(self._text) == 1 else len(text)
-        if self._kept > CHUNK:
+        if self._kept > MEGABYTE:
             self._fail("more than 1 MB of text describes the task, which is the limit")
 
     def _bounds(self, polygon: dict[str, str]) -> list[str]:

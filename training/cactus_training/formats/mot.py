@@ -13,7 +13,8 @@ from cactus_training.box_files import BOX_COLUMNS, MAX_ID, named_by, read_class_
 from cactus_training.entries import Entry
 from cactus_training.formats.annotations import Annotations, Length, Size
 from cactus_training.labels import MOT_CLASSES, Boxes
-from cactus_training.tables import Columns, Table, as_number, read_delimited
+from cactus_training.tables import Table, as_number
+from cactus_training.text_tables import Columns, read_delimited
 
 COLUMNS: Columns = {
     **BOX_COLUMNS,
@@ -45,7 +46,7 @@ def read_mot(file: Entry) -> Annotations:
     elif has_class and BENCHMARK.match(info.text("name") or sequence.path.absolute().name):
         boxes = _listed(boxes, table, MOT_CLASSES, counts, has_class)
         counts &= boxes.class_id == 0
-    elif has_class and math.isnan(as_number(table.column("class")[0])):
+    elif has_class and math.isnan(as_number(table.cell("class", 0))):
         boxes = named_by(boxes, table, "class")
     width, height, length = map(info.number, ("imWidth", "imHeight", "seqLength"))
     return Annotations(

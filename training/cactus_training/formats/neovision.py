@@ -7,7 +7,8 @@ from cactus_training.entries import Entry
 from cactus_training.formats.annotations import Annotations
 from cactus_training.formats.turning import from_corners
 from cactus_training.labels import NO_ID, Boxes
-from cactus_training.tables import Columns, read_delimited, spelling
+from cactus_training.tables import spelling
+from cactus_training.text_tables import Columns, read_delimited
 
 CORNERS = [f"BoundingBox_{axis}{corner}" for corner in "1234" for axis in "XY"]
 COLUMNS: Columns = {**FRAME_COLUMN, **dict.fromkeys([*CORNERS, "ObjectType", "Occlusion", "Ambiguous"], ())}

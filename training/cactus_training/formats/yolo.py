@@ -16,7 +16,8 @@ from cactus_training.formats.extent import Extent
 from cactus_training.formats.image_names import frames_named, stem
 from cactus_training.formats.turning import Floats, from_corners
 from cactus_training.labels import NO_ID, UNNAMED, Boxes
-from cactus_training.tables import Table, as_number, at_line, read_lines, tabulate
+from cactus_training.tables import Table, as_number, at_line, tabulate
+from cactus_training.text_tables import read_lines
 
 YAML_NAMES = ("data.yaml", "data.yml", "dataset.yaml")
 CLASS_FILES = (*YAML_NAMES, "obj.names", "classes.txt")
