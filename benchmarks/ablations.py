@@ -17,9 +17,9 @@ from cactus_edge.state import IDLE
 from cactus_export.weights import load_weights
 from cactus_sim.reference.stages import FloatStages
 from cactus_training import recipe, train
-from cactus_training.examples import boxes_of
-from cactus_training.footage import cornered
+from cactus_training.geometry import cornered
 from cactus_training.labels import NO_ID, Boxes
+from cactus_training.rehearsal import boxes_of
 from linker import link
 from protocol import BUILD, folder, run, scores, trained, with_parameters
 

@@ -14,7 +14,8 @@ from cactus_edge import Follower
 from cactus_edge.gaze.classifier import Classifier
 from cactus_sim.scenes import Shot
 from cactus_sim.scenes.digits import PROFILES, TARGET_DIGIT, digit_video
-from cactus_training.gaze.classifiers import mark_svm, nearest_digits, pixel_rows, train_gaze_bundle
+from cactus_training.gaze.baselines import mark_svm, nearest_digits, pixel_rows
+from cactus_training.gaze.classifiers import train_gaze_bundle
 from cactus_training.gaze.examples import Patches, load_mnist
 
 SAMPLES, NEIGHBOURS, ASKED = (100, 1000, 10_000), (1, 5, 10), 200

@@ -11,9 +11,9 @@ from cactus_edge.engine import Engine
 from cactus_edge.kernels.fixed import ONE
 from cactus_edge.scale import WorkingScale
 from cactus_edge.state import CONFIRMED, IDLE
-from cactus_training.examples import boxes_of, overlaps, set_boxes
-from cactus_training.footage import cornered
+from cactus_training.geometry import cornered, overlaps
 from cactus_training.labels import Boxes
+from cactus_training.rehearsal import boxes_of, set_boxes
 
 LEAST_OVERLAP, HITS = 0.2, 2
 

@@ -16,7 +16,7 @@ from cactus_sim.reference import where
 from cactus_sim.reference.ledger import Ledger
 from cactus_sim.reference.sef import Sef
 from cactus_sim.scenes import street
-from cactus_training.footage import cornered
+from cactus_training.geometry import cornered
 from cactus_training.paper.filters import learn_bank, whitening_kernel
 from cactus_training.paper.recipe import Sizes
 from cactus_training.scores.overlap import upright_iou

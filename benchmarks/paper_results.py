@@ -15,8 +15,9 @@ import protocol
 from cactus_edge.bundle import read_bundle
 from cactus_export.weights import load_weights
 from cactus_training.clips import load_clips
+from cactus_training.outputs import weights_path
 from cactus_training.scores import score_clips
-from cactus_training.train import train_bundle, train_paper_bundle, weights_path
+from cactus_training.train import train_bundle, train_paper_bundle
 from paper_scores import READINGS, paper_scores
 from protocol import BUILD
 from rig import verdict

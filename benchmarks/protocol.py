@@ -14,10 +14,9 @@ from cactus_edge.bundle import read_bundle
 from cactus_edge.media.sources import open_source
 from cactus_sim.scenes.alterations import Frame
 from cactus_training.clips import load_clip, load_clips
-from cactus_training.labels import NO_ID
 from cactus_training.scores import score
 from cactus_training.train import train_bundle
-from cactus_training.trials import track_frames
+from cactus_training.trials import thinned, track_frames
 
 ROOT = Path(__file__).parents[1]
 SHARED, BUILD, RESULTS = ROOT.parent / "shared", ROOT / "build", ROOT / "benchmarks/results"
@@ -47,20 +46,15 @@ def training_footage(name):
     return [load_clip(folder(name))], range(1, SCORED_FROM[name])
 
 
-def thinned(clip, every):
-    """With one frame in `every` labelled, and no ids."""
-    truth, ignored = (boxes.select(boxes.frame % every == 1) for boxes in (clip.truth, clip.ignored))
-    keys = np.arange(1, clip.truth.frame.max() + 1, every)
-    return replace(clip, truth=replace(truth, id=np.full(len(truth), NO_ID)), ignored=ignored, labelled=keys)
-
-
 def trained(name, seed=0, every=1):
     """As `cactus train` makes it. Kept in build/, which `make results` empties first."""
     path = BUILD / f"{name}-{seed}{f'-every-{every}' * (every > 1)}.cactus"
     if not path.exists():
         BUILD.mkdir(exist_ok=True)
         clips, frames = training_footage(name)
-        train_bundle([thinned(clip, every) for clip in clips] if every > 1 else clips, path, frames, seed)
+        if every > 1:
+            clips = [thinned(clip, np.arange(1, clip.truth.frame.max() + 1, every)) for clip in clips]
+        train_bundle(clips, path, frames, seed)
     return path
 
 

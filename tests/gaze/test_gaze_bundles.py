@@ -66,7 +66,7 @@ def test_training_refuses_what_it_cannot_learn(cactus, street_clip, tmp_path):
     for arguments, message in [
         ([street_clip, "--class", "horse"], "one of the labelled classes"),
         ([street_clip, "--class", "person", "--frames", "1-2"], "too few boxes"),
-        ([street_clip, "--class", "person", "-o", street_clip / "gt.txt"], "would overwrite"),
+        ([street_clip, "--class", "person", "-o", street_clip / "gt.txt"], "must end in .cactus"),
         ([tmp_path / "blank.npz"], "nothing to learn"),
         ([tmp_path / "blank.npz", "--class", "12"], "0 to 9"),
         ([tmp_path / "blank.npz", street_clip], "alone"),

@@ -35,7 +35,6 @@ def test_a_full_clip(folder):
     assert (clip.truth.labels, clip.truth.class_id.tolist()) == (("car", "person"), [1])
     assert clip.ignored.frame.tolist() == [1]
     assert clip.ignored.xyxy.tolist() == [[0, 0, 5, 5]]
-    assert {file.name for file in clip.files} >= {"gt.txt", "labels.txt", "Video.MP4"}
 
 
 def test_without_class_names_there_is_one_class(folder):

@@ -6,21 +6,18 @@ import pytest
 from cactus_edge.bundle import read_bundle
 from cactus_sim.scenes import street, write_clip
 from cactus_training.clips import load_clip
-from cactus_training.footage import IGNORED, Reel, Still, labelled_runs, load_reels
+from cactus_training.excerpts import labelled_runs
+from cactus_training.footage import IGNORED, Reel, Still, load_reels
 from cactus_training.gaps import filled_in, with_ids
 from cactus_training.rehearsal import UNMATCHED, Found, judge
 from cactus_training.report import count_tracks
 from cactus_training.train import read_footage
+from cactus_training.trials import thinned
 
 
 @pytest.fixture(scope="module")
 def clip(tmp_path_factory):
     return load_clip(write_clip(street(2, 8), tmp_path_factory.mktemp("street")))
-
-
-def thinned(clip, keys):
-    truth, ignored = (boxes.select(np.isin(boxes.frame, keys)) for boxes in (clip.truth, clip.ignored))
-    return replace(clip, truth=replace(truth, id=0 * truth.id - 1), ignored=ignored, labelled=np.array(keys))
 
 
 @pytest.mark.parametrize(
@@ -62,7 +59,7 @@ def test_the_frames_between_labelled_ones_get_the_right_boxes(clip, street_bundl
     bundle = read_bundle(street_bundle)
     sparse = thinned(clip, list(range(10, 120, 20)))
     (whole,), (gappy,) = (
-        load_reels(each, None, bundle.manifest.labels, bundle.manifest.sizing.canvas_pixels, 1)
+        load_reels(each, None, bundle.manifest.labels, bundle.manifest.sizing.canvas_pixels, iter([range(1, 121)]))
         for each in (clip, sparse)
     )
     right = guessed = true = 0

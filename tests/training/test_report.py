@@ -21,7 +21,9 @@ def clip(tmp_path_factory):
 @pytest.fixture(scope="module")
 def model_and_reels(clip, street_bundle):
     bundle = read_bundle(street_bundle)
-    return bundle.model, load_reels(clip, None, bundle.manifest.labels, bundle.manifest.sizing.canvas_pixels, 1)
+    return bundle.model, load_reels(
+        clip, None, bundle.manifest.labels, bundle.manifest.sizing.canvas_pixels, iter([range(1, 91)])
+    )
 
 
 def test_the_end_of_a_clip_is_held_out_or_one_clip_in_five(model_and_reels):

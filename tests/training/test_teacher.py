@@ -8,7 +8,8 @@ from click.testing import CliRunner
 from cactus_edge.cli import main
 from cactus_edge.errors import CactusError
 from cactus_training import train
-from cactus_training.footage import IGNORED, centred
+from cactus_training.footage import IGNORED
+from cactus_training.geometry import centred
 from cactus_training.teacher import teaching
 from cactus_training.teacher.classes import choose_classes
 from cactus_training.teacher.detector import Detections, Detector
@@ -226,7 +227,7 @@ def test_the_command_trains_on_the_teachers_labels(video, tmp_path, monkeypatch)
         raise CactusError(f"{len(clips[0].truth.named('lorry'))} lorries")
 
     monkeypatch.setattr(train, "train_bundle", stop)
-    options = "--teacher", write_teacher(tmp_path / "a.onnx", "v5"), "--classes", "person,lorry=truck"
+    options = "--teacher", write_teacher(tmp_path / "a.onnx", "v5"), "--teacher-classes", "person,lorry=truck"
     result = cactus("train", video, *options, "--frames", "1-51", "-o", tmp_path / "a.cactus")
     assert "51 lorries" in result.stderr and "the teacher found no person" in result.stderr
 
@@ -239,8 +240,8 @@ def test_a_wrong_teacher_gets_one_line(video, tmp_path):
         (("--teacher", write_teacher(tmp_path / "a.onnx", "v8", task="classify")), "its task is 'classify'"),
         (("--teacher", write_teacher(tmp_path / "b.onnx", "v8", imgsz="large")), "its metadata"),
         (("--teacher", write_teacher(tmp_path / "c.onnx", "end-to-end", head="RTDETR", extra=8)), "is not boxes"),
-        (("--teacher", write_teacher(tmp_path / "d.onnx", "v8"), "--classes", "bus"), "is sure of no object"),
-        (("--classes", "bus"), "classes of a --teacher"),
+        (("--teacher", write_teacher(tmp_path / "d.onnx", "v8"), "--teacher-classes", "bus"), "is sure of no object"),
+        (("--teacher-classes", "bus"), "classes of a --teacher"),
     ]:
         result = cactus("train", video, *options, "-o", tmp_path / "a.cactus")
         assert result.exit_code and message in result.stderr.splitlines()[-1]

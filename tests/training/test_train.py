@@ -15,7 +15,8 @@ from cactus_training import built_in, recipe, train
 from cactus_training.clips import load_clip
 from cactus_training.footage import Reel, Still
 from cactus_training.sizing import choose_sizing
-from cactus_training.slfn import States, fit_ensemble
+from cactus_training.slfn import fit_ensemble
+from cactus_training.states import States
 from cactus_training.takes import plan_approaches, plan_takes
 
 
@@ -135,6 +136,11 @@ def test_the_built_in_bundle_can_be_trained_again(clip, tmp_path, monkeypatch):
     )
 
 
-def test_two_bundles_never_share_their_weights(tmp_path):
-    names = [train.weights_path(tmp_path / name).name for name in ("site.cactus", "site.v1", "site.v2.cactus")]
-    assert names == ["site.weights.npz", "site.v1.weights.npz", "site.v2.weights.npz"]
+def test_no_file_of_a_clip_can_be_named_as_the_bundle(clip, tmp_path):
+    shutil.copytree(clip, tmp_path / "clip")
+    (image := tmp_path / "clip/images/1.jpg").parent.mkdir()
+    image.write_text("mine")
+    for command in ("train", "train-gaze"):
+        result = cactus(command, tmp_path / "clip", "-o", image)
+        assert result.exit_code == 1 and "must end in .cactus" in result.stderr
+    assert image.read_text() == "mine"

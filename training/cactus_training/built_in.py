@@ -18,6 +18,7 @@ from cactus_edge.parameters import Parameters
 from cactus_edge.progress import progress
 from cactus_sim.scenes import street, varied
 from cactus_training.clips import Clip, load_clips
+from cactus_training.excerpts import Footage, pieces
 from cactus_training.footage import IGNORED, Reel, load_reels, make_still
 from cactus_training.labels import UNNAMED
 from cactus_training.recipe import BUILT_IN_WEIGHTS, Effort, learn
@@ -53,7 +54,7 @@ def generated_reel(seed: int) -> Reel:
 
 def filmed_reel(clip: Clip) -> Reel:
     truth = replace(clip.truth, class_id=0 * clip.truth.class_id, labels=UNNAMED)
-    return load_reels(replace(clip, truth=truth), None, UNNAMED, 320 * 256, 0.4)[0]
+    return load_reels(replace(clip, truth=truth), None, UNNAMED, 320 * 256, pieces(Footage.of(clip, None), 0.4))[0]
 
 
 @click.command()

@@ -28,8 +28,6 @@ class Clip:
     """The boxes that count."""
     ignored: Boxes
     """Places that are neither object nor clutter. Their ids and classes mean nothing."""
-    files: tuple[Path, ...]
-    """The inputs that no output may replace."""
     labelled: NDArray[np.int64] | None = None
     """The frames in which every object has a box, in order; None for all. Nothing is known of the others."""
     labeller: str | None = None
@@ -40,6 +38,12 @@ class Clip:
     @property
     def labels(self) -> Labels:
         return Labels(self.truth, self.ignored, self.labelled)
+
+    def labels_all(self, frames: range) -> bool:
+        if self.labelled is None:
+            return True
+        first, stop = np.searchsorted(self.labelled, (frames.start, frames.stop))
+        return bool(stop - first == len(frames))
 
 
 def load_clip(path: Path | str, labels: Path | None = None) -> Clip:
@@ -53,12 +57,7 @@ def load_clip(path: Path | str, labels: Path | None = None) -> Clip:
     if video is None:
         raise CactusError(f"{path}: has no footage; add a video, or a folder named images")
     read, fps = read_labels(labels or path, Extent.of(video))
-    roots = [Entry(root) for root in (path, labels, path / "gt") if root]
-    files = [
-        video,
-        *(entry.path for root in roots for entry in (root, *root.children().values()) if entry.path.exists()),
-    ]
-    return Clip(clip_name(path), video, *read[:2], tuple(files), read.labelled, fps=fps if video.is_dir() else None)
+    return Clip(clip_name(path), video, *read, fps=fps if video.is_dir() else None)
 
 
 def load_clips(paths: Iterable[Path], labels: Path | None = None) -> list[Clip]:

@@ -26,9 +26,9 @@ def run_demo(folder: Path) -> str:
     bundle, tracks = folder / "street.cactus", folder / "tracks.csv"
 
     say("Drawing two videos of one street.")
-    with ThreadPoolExecutor(2) as pool:
-        scenes = street(1, TRAIN_SECONDS), street(2, TEST_SECONDS)
-        first, second = map(load_clip, pool.map(write_clip, scenes, (folder / "train", folder / "test")))
+    with ThreadPoolExecutor(1) as pool:
+        drawing = pool.submit(write_clip, street(2, TEST_SECONDS), folder / "test")
+        first, second = load_clip(write_clip(street(1, TRAIN_SECONDS), folder / "train")), load_clip(drawing.result())
 
     say("Training on the first.")
     train_bundle([first], bundle)

@@ -1,24 +1,22 @@
 """The S-CNN's examples: patches that the device's own kernels cut, and the answer that the labels give to each."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
-from cactus_edge.engine import Engine
 from cactus_edge.kernels.fixed import ONE, PIXEL
 from cactus_edge.model import Model
 from cactus_edge.parameters import Parameters
 from cactus_edge.stages import Stages
 from cactus_edge.state import BACKWARDS, BORDER, CONFIRMED, IDLE, MIRRORED, Array, State
-from cactus_training.footage import IGNORED, Still, centred, cornered
-from cactus_training.scores.overlap import upright_iou
-from cactus_training.slfn import States
+from cactus_training.footage import IGNORED, Still
+from cactus_training.geometry import centred, cornered, covers, overlaps
+from cactus_training.rehearsal import boxes_of, join, new_engine, set_boxes, steadied, timed
+from cactus_training.states import CLUTTER_BELOW, States, label_states
 from cactus_training.takes import Take
 
-BOX = ("x", "y", "width", "height")
-CLUTTER_BELOW, OBJECT_FROM = 0.2, 0.45
-"""Between these overlaps with an unclaimed object, the belief to be learned rises from 0 to 1."""
+OBJECT_FROM = 0.45
+"""From an overlap of CLUTTER_BELOW with an unclaimed object to this, the belief to be learned rises from 0 to 1."""
 SPREADS = 0.06, 0.12, 0.2, 0.4
 """Of the jitter, in boxes."""
 PAIRS, PARTS = 0.1, 0.05
@@ -36,39 +34,6 @@ class Examples(NamedTuple):
     corrections: Array
     """(n, 4): offsets in boxes, and log2 of the sizes' ratios. They mean nothing where the belief is 0."""
     held: Array
-
-
-Table = TypeVar("Table", Examples, States)
-
-
-def join(parts: list[Table]) -> Table:
-    return type(parts[0])(*(np.concatenate(column) for column in zip(*parts, strict=True)))
-
-
-def boxes_of(rows: Array) -> Array:
-    return np.stack([rows[name] for name in BOX], 1) / PIXEL
-
-
-def set_boxes(rows: Array, boxes: Array) -> None:
-    for name, column in zip(BOX, np.rint(boxes * PIXEL).T, strict=True):
-        rows[name] = column
-
-
-def overlaps(first: Array, second: Array) -> Array:
-    return upright_iou(cornered(first)[:, None], cornered(second)[None])
-
-
-def covers(first: Array, second: Array) -> Array:
-    """The share of each first box that lies in each second one."""
-    a, b = cornered(first)[:, None], cornered(second)[None]
-    return (np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1) / first[
-        :, 2:
-    ].prod(1)[:, None]
-
-
-def steadied(state: State, still: Still) -> Array:
-    """The labelled boxes where the tracker has put them by taking out shake."""
-    return still.boxes - (state.scene.facts["shift_x"] / PIXEL, state.scene.facts["shift_y"] / PIXEL, 0, 0)
 
 
 def change_under(state: State, still: Still) -> Array:
@@ -150,18 +115,13 @@ def rough_claims(boxes: Array, rough: float, rng: np.random.Generator) -> Array:
     return np.r_[claims, np.hstack([centres, (wholes[:, 2:] * shares).clip(3)])]
 
 
-def new_engine(model: Model, take: Take, stages: type[Stages] = Stages) -> Engine:
-    height, width = take.reel.stills[0].canvas.luma.shape
-    return Engine(model, width, height, take.reel.period * abs(take.frames.step), stages=stages)
-
-
 def jittered_examples(model: Model, take: Take, per_frame: float, rough: float) -> Examples:
     """With the labels standing in for the SEFs: boxes round each object, salient clutter, and places at random."""
-    rng, engine = np.random.default_rng(take.seed + 1), new_engine(model, take)
+    rng, engine = np.random.default_rng(take.seed + 1), new_engine(model, take.reel.stills, take.period)
     sefs, questions, facts = engine.state.sefs, engine.state.questions, engine.facts
     size = np.array([facts["width"], facts["height"]])
-    parts, last = [], 0
-    for count, still in enumerate(take):
+    parts = []
+    for count, (still, elapsed) in enumerate(timed(take)):
         known = np.flatnonzero(still.classes != IGNORED)[: len(sefs.rows)]
         boxes = steadied(engine.state, still)[known]
         claims = rough_claims(boxes, rough, rng)[: len(sefs.rows)]
@@ -170,8 +130,7 @@ def jittered_examples(model: Model, take: Take, per_frame: float, rough: float) 
         rows["status"], rows["unseen"] = CONFIRMED, (rng.random(len(rows)) < 0.15) | (count < 2)
         rows["travelled"] = 0
         rows["travelled"][: len(known)] = ONE * still.travelled[known]
-        engine.see(still.canvas, still.microseconds - last)
-        last = still.microseconds
+        engine.see(still.canvas, elapsed)
         if not still.labelled:
             continue
 
@@ -193,12 +152,12 @@ def jittered_examples(model: Model, take: Take, per_frame: float, rough: float) 
     return join(parts)
 
 
-def tracked_examples(model: Model, take: Take, share: float) -> tuple[Examples, States]:
+def tracked_examples(model: Model, take: Take, share: float, with_states: bool) -> tuple[Examples, list[States]]:
     """What the tracker itself asks: every question that it gets wrong, and a share of the rest.
 
-    Also gives its states in the frames that are not held out.
+    `with_states` also gives its states in the frames that are not held out, which saves tracking the take again.
     """
-    rng, last = np.random.default_rng(take.seed + 1), 0
+    rng = np.random.default_rng(take.seed + 1)
 
     class Watched(Stages):
         def answer(self) -> None:
@@ -209,35 +168,11 @@ def tracked_examples(model: Model, take: Take, share: float) -> tuple[Examples, 
             kept = rng.random(len(wrong)) < 2 * wrong + share * np.where(right.beliefs > 0, 1, 0.3)
             parts.append(Examples(*(column[kept] for column in right)))
 
-    engine, nothing = new_engine(model, take, Watched), np.empty((0, 4), np.float32)
+    engine, nothing = new_engine(model, take.reel.stills, take.period, Watched), np.empty((0, 4), np.float32)
     parts = [Examples(engine.state.questions.patches[:0], np.empty(0, int), nothing[:, 0], nothing, nothing[:, 0] > 0)]
     states = []
-    for still in take:
-        engine.step(still.canvas, still.microseconds - last)
-        last = still.microseconds
-        states.append(_label_states(engine, still, not still.held))
-    return join(parts), join(states)
-
-
-def tracked_states(model: Model, take: Take) -> States:
-    engine, parts, last = new_engine(model, take), [], 0
-    for still in take:
-        engine.step(still.canvas, still.microseconds - last)
-        last = still.microseconds
-        parts.append(_label_states(engine, still))
-    return join(parts)
-
-
-def _label_states(engine: Engine, still: Still, wanted: bool = True) -> States:
-    """Each awake SEF's inputs to the ensemble, with the class of the object that Munkres' algorithm matches it to."""
-    _, _, _, sefs, _, questions = engine.state
-    awake, clutter = engine.facts["awake"] * wanted, engine.facts["classes"]
-    rows, truth = sefs.rows[sefs.awake[:awake]], steadied(engine.state, still)
-    near = overlaps(boxes_of(rows), truth)
-    matched, objects = linear_sum_assignment((near + (rows["id"] > 0)[:, None]) * (near > CLUTTER_BELOW), maximize=True)
-    classes, close = np.full(awake, clutter), near[matched, objects] > CLUTTER_BELOW
-    classes[matched[close]] = still.classes[objects[close]]
-    # A SEF that has part of a box to itself may be on one of several objects that the labels lump together.
-    inside = covers(boxes_of(rows), truth).max(1, initial=0) > 0.5
-    known = (classes != IGNORED) & ~((classes == clutter) & inside & (rows["covered"] < ONE // 3))
-    return States(questions.traits[:awake][known], questions.shapes[:awake][known], classes[known])
+    for still, elapsed in timed(take):
+        engine.step(still.canvas, elapsed)
+        if with_states and not still.held:
+            states.append(label_states(engine, still))
+    return join(parts), states

@@ -5,7 +5,8 @@ import numpy as np
 
 from cactus_edge.canvas import Canvas
 from cactus_edge.state import Array
-from cactus_training.footage import IGNORED, Reel, Still, cornered, pixels_of
+from cactus_training.footage import IGNORED, Reel, Still, pixels_of
+from cactus_training.geometry import cornered
 
 FAINT, PLAIN = 5, 18
 """Levels from the empty scene at which a pixel starts to belong to an object, and wholly does."""

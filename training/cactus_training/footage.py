@@ -1,8 +1,6 @@
 """Labelled footage at the working scale, in memory."""
 
-import math
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,18 +10,16 @@ import numpy as np
 
 from cactus_edge.canvas import Canvas, canvas_size, to_canvas
 from cactus_edge.errors import CactusError
+from cactus_edge.media.background import read_ahead
 from cactus_edge.media.frames import Frame
 from cactus_edge.media.sources import open_source
 from cactus_edge.state import Array
 from cactus_training.clips import Clip
+from cactus_training.geometry import centred, cornered
 from cactus_training.labels import Boxes
 
 IGNORED = -1
 """The class of a place that is neither object nor clutter."""
-LONGEST_REEL = 600
-"""Frames. Longer footage is cut into reels, of which some can be left out to bound memory."""
-SURROUNDINGS = 3
-"""Seconds of unlabelled footage that are kept on each side of a lone labelled frame, to show what moves in it."""
 
 
 class Still(NamedTuple):
@@ -79,14 +75,6 @@ def pixels_of(canvas: Canvas, window: tuple[slice, slice]) -> Array:
     return cv2.merge([canvas.luma[window], *canvas.chroma[:, rows, columns].repeat(2, 1).repeat(2, 2)])
 
 
-def centred(xyxy: Array) -> Array:
-    return np.hstack([(xyxy[:, :2] + xyxy[:, 2:]) / 2, xyxy[:, 2:] - xyxy[:, :2]])
-
-
-def cornered(boxes: Array) -> Array:
-    return np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2])
-
-
 def make_still(frame: Frame, canvas_pixels: int, xyxy: Array, classes: Array, ids: Array) -> Still:
     height, width = frame.image.shape[:2]
     size = canvas_size(width, height, (canvas_pixels / (width * height)) ** 0.5)
@@ -95,69 +83,50 @@ def make_still(frame: Frame, canvas_pixels: int, xyxy: Array, classes: Array, id
     return Still(to_canvas(frame.image, *size), round(frame.seconds * 1e6), boxes, classes, ids, number=frame.number)
 
 
-def _by_frame(truth: Boxes, ignored: Boxes, labels: tuple[str, ...]) -> dict[int, tuple[Array, Array, Array]]:
+def _by_frame(truth: Boxes, ignored: Boxes, labels: tuple[str, ...]) -> Callable[[int], tuple[Array, Array, Array]]:
+    """From a frame's number to its boxes' corners, classes and ids."""
     folded = [label.casefold() for label in labels]
     names = [name.casefold() for name in truth.labels]
     index = np.array([folded.index(name) if name in folded else IGNORED for name in names], int)
     frames, xyxy = np.r_[truth.frame, ignored.frame], np.r_[truth.xyxy, ignored.xyxy]
     classes, ids = np.r_[index[truth.class_id], np.full(len(ignored), IGNORED)], np.r_[truth.id, ignored.id]
     order = np.argsort(frames, kind="stable")
-    numbers, starts = np.unique(frames[order], return_index=True)
-    rows = np.split(order, starts)[1:]
-    return {int(number): (xyxy[at], classes[at], ids[at]) for number, at in zip(numbers, rows, strict=True)}
+    frames = frames[order]
 
+    def boxes_in(number: int) -> tuple[Array, Array, Array]:
+        rows = order[slice(*np.searchsorted(frames, (number, number + 1)))]
+        return xyxy[rows], classes[rows], ids[rows]
 
-def labelled_runs(clip: Clip, frames: range | None, fps: float) -> list[range]:
-    """The frames to learn from: the labelled ones, and the surroundings of those that stand alone."""
-    frames = frames or range(1, sys.maxsize)
-    if clip.labelled is None:
-        return [frames]
-    keys = clip.labelled[(clip.labelled >= frames.start) & (clip.labelled < frames.stop)]
-    runs: list[range] = []
-    for run in np.split(keys, np.flatnonzero(np.diff(keys) > 1) + 1) if len(keys) else ():
-        margin = math.ceil(SURROUNDINGS * fps) * (len(run) < fps)
-        first, stop = max(run[0] - margin, frames.start), min(run[-1] + 1 + margin, frames.stop)
-        while runs and first <= runs[-1].stop:
-            first, stop = min(first, runs[-1].start), max(stop, runs.pop().stop)
-        runs.append(range(first, stop))
-    return runs
-
-
-def _pieces(runs: list[range], keys: set[int] | None, share: float, longest: int) -> Iterator[range]:
-    """A `share` of the runs: the start of each LONGEST_REEL, or if labels are scattered, some of those whole."""
-    owed = 0.0
-    for piece in (run[at : at + LONGEST_REEL] for run in runs for at in range(0, len(run), LONGEST_REEL)):
-        if keys is None or keys.issuperset(piece):
-            yield piece if share == 1 else piece[: max(round(share * min(len(piece), longest)), 30)]
-        elif (owed := owed + share) > 0:
-            owed -= 1
-            yield piece
+    return boxes_in
 
 
 def load_reels(
-    clip: Clip, frames: range | None, labels: tuple[str, ...], canvas_pixels: int, share: float
+    clip: Clip,
+    frames: range | None,
+    labels: tuple[str, ...],
+    canvas_pixels: int,
+    pieces: Iterator[range],
+    tick: Callable[[], object] = lambda: None,
 ) -> list[Reel]:
-    labelled = _by_frame(clip.truth.within(frames), clip.ignored.within(frames), labels)
-    keys = None if clip.labelled is None else set(clip.labelled.tolist())
-    nothing = (np.empty((0, 4)), np.empty(0, int), np.empty(0, int))
+    """A reel for each of the pieces, which are in order. `tick` is called for each frame that is decoded."""
+    truth, ignored = clip.truth.within(frames), clip.ignored.within(frames)
+    boxes_in, piece = _by_frame(truth, ignored, labels), range(0)
     reels: list[Reel] = []
-    with open_source(clip.video, frames, clip.fps) as source:
-        pieces, piece = (
-            _pieces(labelled_runs(clip, frames, source.fps), keys, share, source.count or LONGEST_REEL),
-            range(0),
-        )
-        for frame in source:
+    with open_source(clip.video, frames, clip.fps) as source, read_ahead(source) as decoded:
+        for frame in decoded:
+            tick()
             if frame.number >= piece.stop:
                 if not (piece := next(pieces, range(0))):
                     break
                 reels.append(Reel([], round(1e6 / source.fps), clip.name))
             if frame.number in piece:
-                still = make_still(frame, canvas_pixels, *labelled.get(frame.number, nothing))
-                reels[-1].stills.append(still._replace(labelled=keys is None or frame.number in keys))
+                still = make_still(frame, canvas_pixels, *boxes_in(frame.number))
+                labelled = clip.labels_all(range(frame.number, frame.number + 1))
+                reels[-1].stills.append(still._replace(labelled=labelled))
         else:
-            if max(labelled, default=0) > frame.number:
+            if (last := np.r_[truth.frame, ignored.frame].max(initial=0)) > frame.number:
                 raise CactusError(
-                    f"{clip.name}: has labels for frame {max(labelled)}, but its video ends at frame {frame.number}"
+                    f"{clip.name}: has labels for frame {last}, but its video ends at frame {frame.number}"
                 )
     return [reel for reel in reels if any(still.labelled for still in reel.stills)]
 

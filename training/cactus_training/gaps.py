@@ -8,8 +8,8 @@ import numpy as np
 from cactus_edge.model import Model
 from cactus_edge.state import Array
 from cactus_training.box_files import MOST_IN_A_FRAME
-from cactus_training.examples import overlaps
 from cactus_training.footage import IGNORED, Reel, Still
+from cactus_training.geometry import overlaps
 from cactus_training.labels import NO_ID
 from cactus_training.rehearsal import UNMATCHED, Found, judge, partners, rehearse
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from cactus_edge.model import Model
 from cactus_edge.state import Array
-from cactus_training.footage import IGNORED, Reel, Still, classes_in, cornered
+from cactus_training.footage import IGNORED, Reel, Still, classes_in
+from cactus_training.geometry import cornered
 from cactus_training.labels import NO_ID, Boxes
 from cactus_training.rehearsal import UNMATCHED, Found, judge, rehearse
 from cactus_training.scores import score_clips

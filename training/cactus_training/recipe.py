@@ -24,7 +24,9 @@ from cactus_export.weights import Net, Weights
 from cactus_training import crbm, examples, slfn
 from cactus_training.footage import Reel, count_stills
 from cactus_training.gaps import filled_in
+from cactus_training.rehearsal import join
 from cactus_training.scnn import Learner, new_net
+from cactus_training.states import States, tracked_states
 from cactus_training.takes import Take, plan_approaches, plan_replays, plan_takes
 
 BUILT_IN_WEIGHTS = Path(__file__).with_name("built-in.weights.npz")
@@ -96,7 +98,7 @@ class _Course:
 
     def cut_patches(self, takes: list[Take], per_frame: float) -> None:
         jittered = partial(examples.jittered_examples, self.model, per_frame=per_frame, rough=self.effort.rough)
-        self.known = examples.join(_gather(jittered, takes, "Cutting patches"))
+        self.known = join(_gather(jittered, takes, "Cutting patches"))
         net = new_net(self.known.patches, self.model.parameters.grid, len(self.model.labels), self.rng)
         self.learner = Learner(net, self.effort.restraint, self.rng)
 
@@ -106,10 +108,11 @@ class _Course:
         self.model = replace(self.model, scnn=Network(scnn_graph(net, len(self.model.labels))))
         return net
 
-    def find_mistakes(self, takes: list[Take]) -> slfn.States:
-        found = _gather(partial(examples.tracked_examples, self.model, share=0.6), takes, "Finding its mistakes")
-        self.known = examples.join([self.known, *(mistakes for mistakes, _ in found)])
-        return examples.join([states for _, states in found])
+    def find_mistakes(self, takes: list[Take], with_states: bool = False) -> list[States]:
+        tracked = partial(examples.tracked_examples, self.model, share=0.6, with_states=with_states)
+        found = _gather(tracked, takes, "Finding its mistakes")
+        self.known = join([self.known, *(mistakes for mistakes, _ in found)])
+        return [part for _, states in found for part in states if len(part.classes)]
 
 
 def fill_gaps(
@@ -135,18 +138,18 @@ def learn(
         frames, rng = course.frames, course.rng
         course.cut_patches(plan_takes(reels, frames, rng), effort.examples / effort.frames)
         course.fit(0.4, (1, 0.4), "Training the S-CNN")
-        states = course.find_mistakes(plan_takes(reels, frames // 2, rng))
+        early = course.find_mistakes(plan_takes(reels, frames // 2, rng), with_states=True)
         course.fit(0.2, (0.6, 0), "Training it on them")
         trial = course.model
-        if len(states.classes):
-            ensemble = Network(ensemble_graph(*slfn.fit_ensemble(states, len(labels), rng)))
+        if early:
+            ensemble = Network(ensemble_graph(*slfn.fit_ensemble(join(early), len(labels), rng)))
             trial = replace(trial, parameters=parameters, ensemble=ensemble)
 
         course.fit(0.25, (0.7, 0.35), "Training it on all the footage", held=True)
         course.find_mistakes(plan_replays(reels, frames // 4, rng) + plan_takes(reels, frames // 4, rng))
         scnn = course.fit(0.25, (0.35, 0), "Training it on its last mistakes", held=True)
         takes = plan_takes(reels, frames // 2, rng)
-        states = examples.join(_gather(partial(examples.tracked_states, course.model), takes, "Training the SLFNs"))
+        states = join(_gather(partial(tracked_states, course.model), takes, "Training the SLFNs"))
         slfns = slfn.fit_ensemble(states, len(labels), rng)
     origin: dict[str, str | int] = {"seed": seed, "frames": count_stills(reels)}
     weights = Weights(labels, parameters, sizing, course.whitening, course.filters, GAIN, scnn, *slfns, origin)

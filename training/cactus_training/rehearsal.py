@@ -1,7 +1,7 @@
-"""Tracks a reel as it was filmed, and matches what is found with its labels."""
+"""Runs the engine over stills, and sets what it holds beside their labels."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -9,12 +9,15 @@ from scipy.optimize import linear_sum_assignment
 from cactus_edge.engine import Engine
 from cactus_edge.kernels.fixed import PIXEL
 from cactus_edge.model import Model
-from cactus_edge.state import Array
-from cactus_training.examples import covers, overlaps
-from cactus_training.footage import IGNORED, Still, centred
+from cactus_edge.stages import Stages
+from cactus_edge.state import Array, State
+from cactus_training.footage import IGNORED, Still
+from cactus_training.geometry import centred, covers, overlaps
 from cactus_training.scores.detection import MIN_IOU
 
 UNMATCHED = -1
+BOX = ("x", "y", "width", "height")
+Columns = TypeVar("Columns", bound=tuple)
 
 
 class Found(NamedTuple):
@@ -25,13 +28,45 @@ class Found(NamedTuple):
     ids: Array
 
 
-def rehearse(model: Model, stills: Sequence[Still], period: int) -> Iterator[Found]:
+def new_engine(model: Model, stills: Sequence[Still], period: int, stages: type[Stages] = Stages) -> Engine:
     height, width = stills[0].canvas.luma.shape
-    engine, last = Engine(model, width, height, period), stills[0].microseconds
+    return Engine(model, width, height, period, stages=stages)
+
+
+def timed(stills: Iterable[Still]) -> Iterator[tuple[Still, int]]:
+    """Each still with the microseconds from the one before, whichever way they run."""
+    last = None
     for still in stills:
-        engine.step(still.canvas, abs(still.microseconds - last))
-        last, rows = still.microseconds, engine.reported().copy()
+        yield still, 0 if last is None else abs(still.microseconds - last)
+        last = still.microseconds
+
+
+def rehearse(model: Model, stills: Sequence[Still], period: int) -> Iterator[Found]:
+    engine = new_engine(model, stills, period)
+    for still, elapsed in timed(stills):
+        engine.step(still.canvas, elapsed)
+        rows = engine.reported().copy()
         yield Found(centred(rows[:, 4:8] / PIXEL), rows[:, 1], rows[:, 0])
+
+
+def join(parts: Sequence[Columns]) -> Columns:
+    """One named tuple of columns from several."""
+    return type(parts[0])(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+
+def boxes_of(rows: Array) -> Array:
+    """Of SEFs or of questions, in pixels."""
+    return np.stack([rows[name] for name in BOX], 1) / PIXEL
+
+
+def set_boxes(rows: Array, boxes: Array) -> None:
+    for name, column in zip(BOX, np.rint(boxes * PIXEL).T, strict=True):
+        rows[name] = column
+
+
+def steadied(state: State, still: Still) -> Array:
+    """The labelled boxes where the tracker has put them by taking out shake."""
+    return still.boxes - (state.scene.facts["shift_x"] / PIXEL, state.scene.facts["shift_y"] / PIXEL, 0, 0)
 
 
 def partners(likeness: Array, least: float) -> Array:

@@ -3,7 +3,8 @@
 import base64
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import numpy as np
 from cactus_edge.bench import measure
 from cactus_edge.bundle import Bundle
 from cactus_edge.kernels.fixed import ONE
+from cactus_edge.media.frames import EndedEarly, Frame, Source
 from cactus_edge.media.sources import open_source
 from cactus_edge.state import Array
 from cactus_sim.reference.naming import scnn_scores
@@ -24,7 +26,8 @@ from cactus_training.recipe import Learned
 
 FEW_TRACKS = 10
 """Of one class. With fewer, the S-CNN learns those very objects, and the scores rest on one or two."""
-TIMED_FRAMES, MOST_PICTURES, PICTURE_SIDE = 100, 8, 192
+TIMED_FRAMES, TIMED_PIXELS = 100, 50_000_000
+MOST_PICTURES, PICTURE_SIDE = 8, 192
 
 
 def count_tracks(reels: list[Reel], labels: Sequence[str]) -> dict[str, int]:
@@ -69,14 +72,19 @@ def _quantising(learned: Learned, bundle: Bundle) -> dict[str, float]:
 
 
 def _cost(bundle: Bundle, clip: Clip, frames: range | None) -> dict[str, float]:
-    with open_source(clip.video, frames, clip.fps) as source:
-        images = list(islice(source, TIMED_FRAMES * 500_000 // (source.size[0] * source.size[1]) + 10))[:TIMED_FRAMES]
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)
     try:
-        return measure(bundle, images, source.fps, 1)
+        with open_source(clip.video, frames, clip.fps) as source:
+            return measure(bundle, _first_frames(source), source.fps, 1)
     finally:
         cv2.setNumThreads(threads)
+
+
+def _first_frames(source: Source) -> Iterator[Frame]:
+    """Fewer if they are large. The video may break off after the frames that were learned from."""
+    with suppress(EndedEarly):
+        yield from islice(source, min(TIMED_PIXELS // (source.size[0] * source.size[1]) + 10, TIMED_FRAMES))
 
 
 def render_report(

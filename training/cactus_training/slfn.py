@@ -1,7 +1,5 @@
 """Trains the SLFN ensemble (Eqn. 25): fixed logistic units, and output weights by least squares."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.linalg import lu_factor, lu_solve
 from scipy.special import expit
@@ -9,6 +7,7 @@ from scipy.special import expit
 from cactus_edge.errors import CactusError
 from cactus_edge.state import SLFNS, Array
 from cactus_export.weights import Layer, Net
+from cactus_training.states import States
 
 MEMBERS = SLFNS - 1
 TRAIT_UNITS, SHAPE_UNITS = 40, 32
@@ -16,14 +15,6 @@ RIDGE = 1e-3
 """Per example."""
 SHARPNESS = 6.0
 """Nats between the targets. With targets of 0 and 1, the softmax of Eqn. 26 could never be sure."""
-
-
-class States(NamedTuple):
-    """What the tracker told the ensemble, and the class that the labels gave each SEF; clutter is the last."""
-
-    traits: Array
-    shapes: Array
-    classes: Array
 
 
 def unlike_pairs(classes: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:

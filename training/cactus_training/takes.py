@@ -8,8 +8,9 @@ import numpy as np
 
 from cactus_edge.canvas import Canvas
 from cactus_edge.state import Array
+from cactus_training.excerpts import SURROUNDINGS
 from cactus_training.extras import Extras
-from cactus_training.footage import IGNORED, SURROUNDINGS, Reel, Still
+from cactus_training.footage import IGNORED, Reel, Still
 
 LONGEST_TAKE = 12e6
 """Microseconds: long enough for the background to settle."""
@@ -27,6 +28,10 @@ class Take:
     seed: int
     plain: bool = False
     """Whether it shows the frames as they were filmed."""
+
+    @property
+    def period(self) -> int:
+        return self.reel.period * abs(self.frames.step)
 
     def __iter__(self) -> Iterator[Still]:
         rng = np.random.default_rng(self.seed)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter
 
 from cactus_edge.state import Array
-from cactus_training.footage import centred, cornered
+from cactus_training.geometry import centred, cornered
 from cactus_training.labels import Boxes
 
 ROW = np.dtype([("frame", "<i4"), ("id", "<i4"), ("xyxy", "<f4", 4), ("sure", "?")])

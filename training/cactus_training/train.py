@@ -1,7 +1,6 @@
 """From labelled clips to a bundle, with its float weights beside it."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import msgspec
@@ -11,40 +10,27 @@ from cactus_edge.bundle import read_bundle
 from cactus_edge.errors import CactusError
 from cactus_edge.files import atomic
 from cactus_edge.manifest import MOST_CLASSES, Sizing
-from cactus_edge.media.sources import open_source
 from cactus_edge.paper.preset import CANVAS_PIXELS, PAPER
 from cactus_edge.parameters import Parameters
-from cactus_edge.progress import progress
+from cactus_edge.progress import progress, say
 from cactus_export.bundle import export_bundle
-from cactus_export.weights import SUFFIX, Weights, save_weights
+from cactus_export.weights import Weights, save_weights
 from cactus_sim.verify import require_conformance
 from cactus_training.clips import Clip
-from cactus_training.footage import IGNORED, Reel, classes_in, cornered, count_stills, labelled_runs, load_reels
+from cactus_training.excerpts import Footage, plan_excerpts
+from cactus_training.footage import IGNORED, Reel, classes_in, count_stills, load_reels
 from cactus_training.gaps import with_ids
+from cactus_training.geometry import cornered
 from cactus_training.holdout import hold_out
 from cactus_training.labels import Boxes
+from cactus_training.outputs import report_path, weights_path
 from cactus_training.paper.recipe import Sizes, learn_as_published
 from cactus_training.recipe import Effort, fill_gaps, learn
 from cactus_training.report import count_tracks, render_report
 from cactus_training.sizing import choose_sizing
 
-MOST_BYTES = 1500 << 20
-"""Of footage in memory. Beyond it, parts of every clip are left out."""
 FEWEST_FRAMES = 10
 """With fewer there is no background to learn, and no time for a track to start."""
-
-
-def _beside(bundle: Path, suffix: str) -> Path:
-    """Only `.cactus` is dropped, so that site.v1 and site.v2 do not share their files."""
-    return bundle.parent / f"{bundle.name.removesuffix('.cactus')}{suffix}"
-
-
-def weights_path(bundle: Path) -> Path:
-    return _beside(bundle, SUFFIX)
-
-
-def report_path(bundle: Path) -> Path:
-    return _beside(bundle, ".report.html")
 
 
 def class_names(truths: Sequence[Boxes]) -> tuple[str, ...]:
@@ -64,18 +50,20 @@ def read_footage(
     clips: Sequence[Clip], frames: range | None, canvas_pixels: int | None = None
 ) -> tuple[list[Reel], tuple[str, ...], Sizing]:
     truths = [clip.truth.within(frames).among(clip.labelled) for clip in clips]
-    labels, pixels, length = class_names(truths), [], 0
-    for clip, truth in zip(clips, truths, strict=True):
-        with open_source(clip.video, frames, clip.fps) as source:
-            pixels.append(np.full(len(truth), source.size[0] * source.size[1]))
-            wanted = sum(map(len, labelled_runs(clip, frames, source.fps)))
-            length += min(wanted, source.count or int(truth.frame.max(initial=0)))
+    labels, footage = class_names(truths), [Footage.of(clip, frames) for clip in clips]
     corners = np.concatenate([truth.xyxy for truth in truths])
-    sizing = choose_sizing(corners[:, 2:] - corners[:, :2], np.concatenate(pixels), canvas_pixels)
-    share = min(MOST_BYTES / (1.5 * sizing.canvas_pixels * max(length, 1)), 1)
-    with ThreadPoolExecutor(2) as pool:
-        loaded = pool.map(lambda clip: load_reels(clip, frames, labels, sizing.canvas_pixels, share), clips)
-        reels = hold_out(list(progress(loaded, "Reading", len(clips), "clip")))
+    pixels = np.repeat([each.pixels for each in footage], list(map(len, truths)))
+    sizing = choose_sizing(corners[:, 2:] - corners[:, :2], pixels, canvas_pixels)
+    excerpts, share = plan_excerpts(footage, 1.5 * sizing.canvas_pixels)
+    if share < 1:
+        say(f"Learning from {100 * share:.2g}% of this footage, spread over it, which is what fits in memory.")
+    with progress(None, "Reading", sum(each.count or each.last for each in footage)) as bar:
+        reels = hold_out(
+            [
+                load_reels(clip, frames, labels, sizing.canvas_pixels, pieces, bar.update)
+                for clip, pieces in zip(clips, excerpts, strict=True)
+            ]
+        )
     if not any(classes_in(reel.stills) for reel in reels):
         raise CactusError("only a part of this footage fits in memory, and it has no box; choose some with --frames")
     if (count := count_stills(reels)) < FEWEST_FRAMES:

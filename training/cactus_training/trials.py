@@ -1,14 +1,16 @@
-"""Runs a tracker over frames in memory, and gathers boxes that can be scored."""
+"""For tests and benchmarks: tracks altered or generated footage for scoring, and withholds labels."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cactus_edge.tracker import Tracker
 from cactus_sim.scenes import Scene
 from cactus_sim.scenes.alterations import Frame
-from cactus_training.labels import Boxes
+from cactus_training.clips import Clip
+from cactus_training.labels import NO_ID, Boxes
 
 
 def track_frames(tracker: Tracker, frames: Iterable[Frame]) -> Boxes:
@@ -29,3 +31,11 @@ def track_scene(tracker: Tracker, scene: Scene) -> tuple[Boxes, Boxes]:
     frame, ids, xyxy, classes = map(np.concatenate, zip(*rows, strict=True))
     truth = Boxes(frame=frame, id=ids, xyxy=xyxy, class_id=classes, labels=scene.labels)
     return truth, Boxes.from_tracks(run, tracker.labels)
+
+
+def thinned(clip: Clip, frames: ArrayLike) -> Clip:
+    """With only these frames labelled, and no ids."""
+    labelled = np.asarray(frames, np.int64)
+    truth = clip.truth.among(labelled)
+    truth = replace(truth, id=np.full(len(truth), NO_ID))
+    return replace(clip, truth=truth, ignored=clip.ignored.among(labelled), labelled=labelled)

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
-from cactus_edge.files import check_outputs
+from cactus_edge.commands.options import PATH
 
 
 @click.command()
-@click.argument("weights", type=click.Path(path_type=Path, readable=False))
-@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The bundle to write.")
+@click.argument("weights", type=PATH)
+@click.option("-o", "--output", required=True, type=PATH, help="The .cactus bundle to write.")
 def export(weights: Path, output: Path) -> None:
     """Make a bundle again from the float weights that training saved.
 
@@ -19,7 +19,8 @@ def export(weights: Path, output: Path) -> None:
     """
     from cactus_export.bundle import export_bundle
     from cactus_sim.verify import require_conformance
+    from cactus_training.outputs import check_bundle_output
 
-    check_outputs([output], inputs=[weights])
+    check_bundle_output(output, [weights])
     export_bundle(weights, output, require_conformance)
     click.echo(f"Wrote {output}.", err=True)

@@ -11,11 +11,12 @@ from cactus_edge.files import check_outputs
 
 @click.command()
 @click.argument("clips", nargs=-1, required=True, type=PATH)
-@click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="The bundle to write.")
+@click.option("-o", "--output", required=True, type=PATH, help="The .cactus bundle to write.")
 @labels_option
 @click.option("--teacher", type=PATH, metavar="MODEL.onnx", help="Let a detector from Ultralytics label the videos.")
 @click.option(
-    "--classes",
+    "--teacher-classes",
+    "classes",
     metavar="LIST",
     help="The teacher's classes to learn: person,car=car+truck,cyclist=person/bicycle merges trucks with cars, and "
     "makes a person on a bicycle one object. By default, people, cars and cyclists, or else all.",
@@ -49,10 +50,10 @@ def train(
     Examples:
       cactus train clips/yard --frames 1-400 -o site.cactus
       cactus train yard.mp4 --labels yard.xml -o site.cactus
-      cactus train yard.mp4 --teacher yolo11x.onnx --classes person,dog -o site.cactus
+      cactus train yard.mp4 --teacher yolo11x.onnx --teacher-classes person,dog -o site.cactus
     """
     if classes is not None and not teacher:
-        raise click.UsageError("--classes chooses among the classes of a --teacher")
+        raise click.UsageError("--teacher-classes chooses among the classes of a --teacher")
     if labels and teacher:
         raise click.UsageError("give either --labels or --teacher")
 
@@ -60,19 +61,20 @@ def train(
     from cactus_training.clips import load_clips
     from cactus_training.harvest.index import is_harvest
     from cactus_training.harvest.labelling import load_harvest
+    from cactus_training.outputs import check_bundle_output, report_path, weights_path
     from cactus_training.teacher.teaching import teach
-    from cactus_training.train import report_path, train_bundle, train_paper_bundle, weights_path
+    from cactus_training.train import train_bundle, train_paper_bundle
 
     start = time.perf_counter()
+    check_bundle_output(output, inputs := [*clips, labels, teacher])
     outputs = [output, weights_path(output), *[report_path(output)] * (preset == "edge")]
-    check_outputs(outputs, inputs=[*clips, labels, teacher])
+    check_outputs(outputs, inputs)
     if teacher:
         loaded = teach(find_videos(clips), teacher, classes, frames)
     elif labels:
         loaded = load_clips(clips, labels)
     else:
         loaded = [clip for path in clips for clip in (load_harvest(path) if is_harvest(path) else load_clips([path]))]
-    check_outputs(outputs, inputs=[file for clip in loaded for file in clip.files])
     weights = (train_paper_bundle if preset == "paper" else train_bundle)(loaded, output, frames, seed)
     click.echo(
         f"Learned {', '.join(weights.labels)} from {weights.origin['frames']} frames in "

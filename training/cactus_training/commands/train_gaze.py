@@ -7,12 +7,11 @@ import click
 
 from cactus_edge.commands.options import PATH, frames_option, seed_option
 from cactus_edge.errors import CactusError
-from cactus_edge.files import check_outputs
 
 
 @click.command("train-gaze")
 @click.argument("sources", metavar="MNIST|CLIP...", nargs=-1, required=True, type=PATH)
-@click.option("-o", "--output", required=True, type=PATH, help="The gaze bundle to write.")
+@click.option("-o", "--output", required=True, type=PATH, help="The .cactus bundle to write.")
 @click.option(
     "--class", "name", metavar="NAME", help="The class to learn. By default 8 for MNIST, or the clips' only class."
 )
@@ -33,19 +32,19 @@ def train_gaze(
     from cactus_training.clips import load_clips
     from cactus_training.gaze.classifiers import train_gaze_bundle
     from cactus_training.gaze.examples import class_in_clips, clip_patches, load_mnist
+    from cactus_training.outputs import check_bundle_output
 
     start = time.perf_counter()
+    check_bundle_output(output, sources)
     mnist = sources[0] if sources[0].suffix.lower() == ".npz" else sources[0] / "mnist.npz"
     if mnist == sources[0] or mnist.is_file():
         if len(sources) > 1 or frames:
             raise CactusError("MNIST is learned alone: give no other source, and no --frames")
         if (label := name or "8") not in set("0123456789"):
             raise CactusError(f"MNIST's classes are the digits 0 to 9, not {label!r}")
-        check_outputs([output], inputs=[mnist])
         (train, test), source = (part.against_rest(int(label)) for part in load_mnist(mnist)), mnist.name
     else:
         clips = load_clips(sources)
-        check_outputs([output], inputs=[file for clip in clips for file in clip.files])
         label = class_in_clips(clips, name)
         train, test = clip_patches(clips, label, frames, seed)
         source = clips[0].name if len(clips) == 1 else f"{len(clips)} clips"

@@ -44,8 +44,8 @@ def verify(
     from cactus_edge.archive import GAZE, bundle_kind
     from cactus_edge.bundle import read_bundle
     from cactus_sim import verify as checking
+    from cactus_training.outputs import weights_path
     from cactus_training.recipe import BUILT_IN_WEIGHTS
-    from cactus_training.train import weights_path
 
     if bundle_kind(path) == GAZE:
         if weights or devices:

@@ -83,10 +83,12 @@ def _patches_of(clip: Clip, boxes: Boxes, chosen: Boxes, rng: np.random.Generato
     """Cut by the tracker's own window, so that training sees what tracking will."""
     if not len(chosen):
         return
-    attention = Attention(PRESETS["paper"])
+    attention, numbers = Attention(PRESETS["paper"]), set(chosen.frame.tolist())
     with open_source(clip.video, range(chosen.frame.min(), chosen.frame.max() + 1), fps=1) as source:
         size = np.array(source.size)
         for frame in progress(source, f"Reading {clip.name}", source.count):
+            if frame.number not in numbers:
+                continue
             avoided = np.vstack([some.xyxy[some.frame == frame.number] for some in (boxes, clip.ignored)])
             for corners in chosen.xyxy[chosen.frame == frame.number]:
                 sides = (corners[2:] - corners[:2]).clip(1, size)

@@ -99,11 +99,11 @@ def _harvest_video(video: Path, folder: Path, old: Entry, settings: Settings) ->
         # The user may have been sorting all the while.
         sorting = sorting_of(folder, {old.name: old.record}) if old.record.tracks else Sorting({}, {}, [])
         kept = _rows_to_keep(old, sorting, reaper.span)
-        fresh, repeats = _without_repeats(gather(parts, source.size), kept[kept["sure"]])
+        fresh, novel = _without_repeats(gather(parts, source.size), kept[kept["sure"]])
         kept_ids = set(kept["id"].tolist())
         tracks = {track.key: track for track in old.record.tracks if track.id in kept_ids}
         for track, path in found.items():
-            if track.id not in repeats and tracks.setdefault(track.key, track) is track:
+            if track.id in novel and tracks.setdefault(track.key, track) is track:
                 path.replace(folder / UNSORTED / path.name)
                 sorting.unsorted[track.key] = [
                     copy for copy in sorting.unsorted.get(track.key, []) if copy != folder / UNSORTED / path.name
@@ -131,13 +131,14 @@ def _rows_to_keep(old: Entry, sorting: Sorting, span: range) -> Array:
 
 
 def _without_repeats(fresh: Array, known: Array) -> tuple[Array, set[int]]:
-    """The rows that show something new, and the ids of the tracks that mostly do not. Both are in order of frame."""
+    """The rows that show something new, and the ids of the tracks that mostly do. Both are in order of frame."""
     repeated, (frames, starts) = np.zeros(len(fresh), bool), np.unique(known["frame"], return_index=True)
     bounds = np.searchsorted(fresh["frame"], [frames, frames + 1])
     for boxes, start, stop in zip(np.split(known["xyxy"], starts)[1:], *bounds, strict=True):
         repeated[start:stop] = upright_iou(fresh["xyxy"][start:stop, None], boxes).max(1) > SAME_BOX
-    balance = np.bincount(fresh["id"], np.where(repeated, 1, -1) * fresh["sure"])
-    return fresh[~repeated], set(np.flatnonzero(balance >= 0).tolist())
+    ids, track = np.unique(fresh["id"], return_inverse=True)
+    balance = np.bincount(track, np.where(repeated, 1, -1) * fresh["sure"])
+    return fresh[~repeated], set(ids[balance < 0].tolist())
 
 
 def _group_loose_pictures(folder: Path, records: dict[str, Record], sorting: Sorting) -> None:

@@ -5,17 +5,22 @@ import os
 import zipfile
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec import Meta
 
 from cactus_edge.errors import CactusError
 from cactus_edge.files import atomic
+from cactus_edge.frame_limit import LARGEST_SIDE
 from cactus_edge.manifest import check_version
 from cactus_edge.media.sources import source_files
+from cactus_edge.media.video_file import HIGHEST_FPS
 from cactus_edge.state import Array
 from cactus_edge.zips import Unsound, Zip, reading
+from cactus_training.box_files import MAX_FRAME
+from cactus_training.harvest.likeness import LOOKS
 from cactus_training.trails import ROW
 
 FORMAT_VERSION = 1
@@ -24,6 +29,10 @@ LARGEST_RECORD, LARGEST_BOXES = 256 << 20, 4 << 30
 SAMPLE = 1 << 20
 """Bytes from each end of a video that go into its fingerprint."""
 
+FrameNumber = Annotated[int, Meta(ge=1, le=MAX_FRAME)]
+Side = Annotated[int, Meta(ge=1, le=LARGEST_SIDE)]
+Look = Annotated[float, Meta(ge=-1000, le=1000)]
+
 
 class Track(msgspec.Struct, frozen=True):
     """One that has a picture. Boxes with other ids are neither object nor clutter."""
@@ -31,23 +40,27 @@ class Track(msgspec.Struct, frozen=True):
     id: int
     key: str
     """Stands for the picture's bytes, and ends its name."""
-    looks: tuple[float, ...]
+    looks: Annotated[tuple[Look, ...], Meta(min_length=LOOKS, max_length=LOOKS)]
 
 
 class Record(msgspec.Struct, frozen=True):
     format_version: int
-    places: tuple[str, ...]
+    places: Annotated[tuple[str, ...], Meta(min_length=1)]
     """Of the video: in full, and from the harvest's folder."""
     fingerprint: str
-    size: tuple[int, int]
-    fps: float
+    size: tuple[Side, Side]
+    fps: Annotated[float, Meta(gt=0, le=HIGHEST_FPS)]
     fps_given: bool
     """Whether that rate replaces the video's own: it is the user's, or a folder of images has none."""
-    spans: tuple[tuple[int, int], ...]
+    spans: Annotated[tuple[tuple[FrameNumber, FrameNumber], ...], Meta(min_length=1)]
     """The first and last frame of each run that has been harvested."""
     settings: str
     """Stands for the bundle and options of the latest run."""
     tracks: tuple[Track, ...]
+
+    @property
+    def last_frame(self) -> int:
+        return max(last for _, last in self.spans)
 
 
 class Entry(NamedTuple):
@@ -79,9 +92,13 @@ def _read(path: Path, with_rows: bool) -> Entry:
         document = archive.read("record.json", LARGEST_RECORD)
         check_version(document, FORMAT_VERSION, path)
         rows = archive.array("boxes", LARGEST_BOXES) if with_rows else np.empty(0, ROW)
-        if rows.dtype != ROW:
+        record = msgspec.json.decode(document, type=Record)
+        if rows.dtype != ROW or rows.ndim != 1:
             raise Unsound("its boxes have other columns")
-        return Entry(path.stem, msgspec.json.decode(document, type=Record), rows)
+        within = (rows["frame"] >= 1) & (rows["frame"] <= record.last_frame) & (rows["id"] >= 0)
+        if not (within.all() and (abs(rows["xyxy"]) <= LARGEST_SIDE).all()):
+            raise Unsound("a box has no id, or lies outside the footage")
+        return Entry(path.stem, record, rows)
 
 
 def write_entry(folder: Path, entry: Entry) -> None:

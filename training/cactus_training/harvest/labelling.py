@@ -11,7 +11,7 @@ from cactus_edge.errors import CactusError
 from cactus_edge.files import atomic
 from cactus_edge.state import Array
 from cactus_training.clips import Clip
-from cactus_training.harvest.index import Entry, Record, entry_files, find_video, read_entry, read_records
+from cactus_training.harvest.index import Entry, Record, find_video, read_entry, read_records
 from cactus_training.harvest.parts import doubt_parts
 from cactus_training.harvest.sorting import CLUTTER, UNSORTED, Sorting, read_sorting
 from cactus_training.labels import UNNAMED, Boxes
@@ -45,12 +45,12 @@ def load_harvest(folder: Path) -> list[Clip]:
     for name, record in records.items():
         if classes := sorted_ids(record, sorting):
             entry, video = read_entry(folder, name), find_video(folder, record)
-            files, labelled = (video, *entry_files(folder)), _labelled_frames(entry, list(classes))
+            labelled = _labelled_frames(entry, list(classes))
             for label in labels:
                 own = np.isin(entry.rows["id"], [identity for identity, name in classes.items() if name == label])
                 entry.rows[own] = doubt_parts(entry.rows[own], record.size)
             fps = record.fps if record.fps_given else None
-            clips.append(Clip(name, video, *_boxes(entry.rows, classes, labels), files, labelled, LABELLER, fps))
+            clips.append(Clip(name, video, *_boxes(entry.rows, classes, labels), labelled, LABELLER, fps))
     return clips
 
 
@@ -68,7 +68,7 @@ def _boxes(rows: Array, classes: dict[int, str], labels: tuple[str, ...]) -> tup
 
 def _labelled_frames(entry: Entry, ids: list[int]) -> Array:
     """Those near a sorted track, so that sorting a little of a long harvest makes a short training."""
-    harvested, wanted = np.zeros((2, max(last for _, last in entry.record.spans) + 1), bool)
+    harvested, wanted = np.zeros((2, entry.record.last_frame + 1), bool)
     for first, last in entry.record.spans:
         harvested[first : last + 1] = True
     wanted[entry.rows["frame"][np.isin(entry.rows["id"], ids)]] = True

@@ -7,12 +7,14 @@ from scipy.cluster.vq import vq
 
 from cactus_edge.media.frames import Image
 from cactus_edge.state import Array
-from cactus_training.footage import centred
+from cactus_training.geometry import centred
 
 MOST_GROUPS = 24
 MOST_COMPARED = 2000
 """Tracks. Clustering takes the square of this in memory; any more join the nearest group."""
 CELLS, CELL, DIRECTIONS = 3, 8, 4
+LOOKS = 4 + CELLS * CELLS * DIRECTIONS
+"""Numbers that describe a track."""
 
 
 def describe(frames: Array, xyxy: Array, fps: float, crops: list[tuple[Image, Array]]) -> tuple[float, ...]:

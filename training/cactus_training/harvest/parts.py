@@ -3,7 +3,7 @@
 import numpy as np
 
 from cactus_edge.state import Array
-from cactus_training.footage import centred, cornered
+from cactus_training.geometry import centred, cornered
 
 SMALLER, SPREADS = 1.4, 3.0
 """A part is this many times smaller across than its class is at that height, and as many standard deviations."""

@@ -10,11 +10,12 @@ from cactus_edge.paper.patches import cut_patches
 from cactus_edge.paper.state import scratch_for
 from cactus_edge.progress import progress
 from cactus_edge.state import QUESTION, Array
-from cactus_training.footage import IGNORED, Reel, Still, cornered
+from cactus_training.footage import IGNORED, Reel, Still
+from cactus_training.geometry import overlaps
+from cactus_training.rehearsal import boxes_of
 from cactus_training.scores.detection import MIN_IOU
 from cactus_training.scores.matching import assign
-from cactus_training.scores.overlap import upright_iou
-from cactus_training.slfn import States
+from cactus_training.states import States
 
 JITTER = 10
 """Pixels: the sigma along each axis."""
@@ -81,8 +82,7 @@ def jittered_patches(
 
 def true_classes(sefs: Array, still: Still, clutter: int) -> Array:
     """The class of the labelled box that the Munkres assignment gives each SEF; else clutter."""
-    boxes = np.column_stack([sefs[name] for name in ("x", "y", "width", "height")]) / PIXEL
-    iou = upright_iou(cornered(boxes)[:, None], cornered(still.boxes)[None])
+    iou = overlaps(boxes_of(sefs), still.boxes)
     classes, (rows, columns) = np.full(len(sefs), clutter), np.nonzero(iou >= MIN_IOU)
     if len(rows):
         chosen = assign(rows, columns, iou[rows, columns])

@@ -1,4 +1,4 @@
-"""`--classes`: which of a teacher's classes to learn, and under what names."""
+"""`--teacher-classes`: which of a teacher's classes to learn, and under what names."""
 
 import difflib
 from typing import NamedTuple
@@ -10,9 +10,11 @@ from scipy.optimize import linear_sum_assignment
 from cactus_edge.errors import CactusError
 from cactus_edge.state import Array
 from cactus_training.box_files import merge_names
-from cactus_training.footage import IGNORED, centred
+from cactus_training.footage import IGNORED
+from cactus_training.geometry import centred
 from cactus_training.teacher.detector import Detections
 
+OPTION = "--teacher-classes"
 STREET = "person,car=car+truck+bus,cyclist=person/bicycle+person/motorcycle"
 """The default for a teacher that has all these classes, as those trained on COCO do."""
 SAME_OBJECT = 0.6
@@ -67,7 +69,7 @@ def choose_classes(text: str | None, names: tuple[str, ...]) -> Classes:
     """`NAME` or `NAME=PART+PART`, with commas between. A part is one of the teacher's classes, or `RIDER/MOUNT`."""
     if text is None:
         if not names:
-            raise CactusError("the teacher does not name its classes; give them by number, as in --classes person=0")
+            raise CactusError(f"the teacher does not name its classes; give them by number, as in {OPTION} person=0")
         if not {"person", "car", "truck", "bus", "bicycle", "motorcycle"} <= set(names):
             merged, index = merge_names(names, lambda at: f"the teacher's class {at}")
             return Classes(merged, dict(enumerate(index.tolist())), {})
@@ -76,18 +78,18 @@ def choose_classes(text: str | None, names: tuple[str, ...]) -> Classes:
     for entry in (STREET if text is None else text).split(","):
         name, equals, parts = (part.strip() for part in entry.partition("="))
         if not name or (not equals and set(name) & set("+/") and name not in names):
-            raise CactusError(f"--classes: {entry.strip()!r} needs a name, as in {STREET}")
+            raise CactusError(f"{OPTION}: {entry.strip()!r} needs a name, as in {STREET}")
         if not equals:
             parts, name = name, names[_number(name, names)] if names else name
-        (name,), _ = merge_names([name], lambda _: "--classes")
+        (name,), _ = merge_names([name], lambda _: OPTION)
         labels.setdefault(name.casefold(), name)
         label = list(labels).index(name.casefold())
         for part in map(str.strip, [parts] if parts in names else parts.split("+")):
             kinds = tuple(_number(kind.strip(), names) for kind in ([part] if part in names else part.split("/", 1)))
             if len(set(kinds)) < len(kinds):
-                raise CactusError(f"--classes: {part} has a class riding itself")
+                raise CactusError(f"{OPTION}: {part} has a class riding itself")
             if chosen.setdefault(kinds, label) != label:
-                raise CactusError(f"--classes: {part} is in two classes")
+                raise CactusError(f"{OPTION}: {part} is in two classes")
     return Classes(
         tuple(labels.values()),
         {kinds[0]: label for kinds, label in chosen.items() if len(kinds) == 1},
@@ -102,6 +104,6 @@ def _number(name: str, names: tuple[str, ...]) -> int:
     if name.isdecimal() and len(name) < 6 and (not names or int(name) < len(names)):
         return int(name)
     if not names:
-        raise CactusError(f"--classes: the teacher does not name its classes; give {name!r} by number, as in person=0")
+        raise CactusError(f"{OPTION}: the teacher does not name its classes; give {name!r} by number, as in person=0")
     near = difflib.get_close_matches(name.casefold(), folded, 5, 0)
-    raise CactusError(f"--classes: the teacher has no class {name!r}; its nearest are {', '.join(near)}")
+    raise CactusError(f"{OPTION}: the teacher has no class {name!r}; its nearest are {', '.join(near)}")

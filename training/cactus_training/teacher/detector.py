@@ -12,7 +12,7 @@ from cactus_edge.errors import CactusError
 from cactus_edge.media.frames import Image
 from cactus_edge.network import open_session
 from cactus_edge.state import Array
-from cactus_training.footage import cornered
+from cactus_training.geometry import cornered
 
 FAINTEST = 0.1
 """The least score that is of any use."""

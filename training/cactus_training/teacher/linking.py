@@ -8,7 +8,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import expit, logit
 
 from cactus_edge.state import Array
-from cactus_training.footage import IGNORED, centred
+from cactus_training.footage import IGNORED
+from cactus_training.geometry import centred
 from cactus_training.teacher.detector import FAINTEST, Detections
 
 SURE, LIKELY = 0.5, 0.25

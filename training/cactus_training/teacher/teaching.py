@@ -16,8 +16,9 @@ from cactus_edge.media.sources import open_source
 from cactus_edge.progress import progress
 from cactus_edge.state import Array
 from cactus_training.clips import Clip, clip_name
-from cactus_training.footage import IGNORED, cornered
-from cactus_training.teacher.classes import Classes, choose_classes
+from cactus_training.footage import IGNORED
+from cactus_training.geometry import cornered
+from cactus_training.teacher.classes import OPTION, Classes, choose_classes
 from cactus_training.teacher.detector import Detections, Detector
 from cactus_training.teacher.linking import link, tempered
 from cactus_training.trails import as_boxes, complete, gather
@@ -30,7 +31,7 @@ MOST_THREADS = 8
 
 
 def teach(videos: Sequence[Path], model: Path, choice: str | None = None, frames: range | None = None) -> list[Clip]:
-    """A clip for each video. `choice` is the text of `--classes`."""
+    """A clip for each video. `choice` is the text of `--teacher-classes`."""
     detector = Detector(model)
     classes = choose_classes(choice, detector.names)
     looks = [_count_looks(video, frames) for video in videos]
@@ -42,7 +43,7 @@ def teach(videos: Sequence[Path], model: Path, choice: str | None = None, frames
     seen = {classes.labels[label] for clip in clips for label in np.unique(clip.truth.class_id)}
     if not seen:
         wanted = ", ".join(classes.labels[:10])
-        raise CactusError(f"{model}: is sure of no object of these classes in the footage: {wanted}; see --classes")
+        raise CactusError(f"{model}: is sure of no object of these classes in the footage: {wanted}; see {OPTION}")
     if choice and (unseen := [label for label in classes.labels if label not in seen]):
         logging.getLogger("cactus_edge").warning("the teacher found no %s, so none is learned", " and no ".join(unseen))
     return clips
@@ -91,8 +92,8 @@ def _teach_video(
                 parts.append(doubts[~np.isin(doubts["frame"], parts[-1]["frame"])])
     rows = gather(parts, source.size)
     truth, ignored = as_boxes(rows, np.array([IGNORED, *verdicts])[rows["id"]], classes.labels)
-    files, fps = (video, detector.path), source.fps if video.is_dir() else None
-    return Clip(clip_name(video), video, truth, ignored, files, np.concatenate(labelled), detector.path.name, fps)
+    fps = source.fps if video.is_dir() else None
+    return Clip(clip_name(video), video, truth, ignored, np.concatenate(labelled), detector.path.name, fps)
 
 
 def _detect(frames: Iterable[Frame], detector: Detector, classes: Classes) -> Iterator[tuple[int, Detections]]:
