@@ -31,6 +31,6 @@ def interval_edges(first: float, last: float, every: int, zone: tzinfo | None) -
     return edges[np.searchsorted(edges, first, "right") - 1 : np.searchsorted(edges, last, "right") + 1]
 
 
-def local_text(unix: float, zone: tzinfo | None, timespec: str = "seconds") -> str:
+def local_text(unix: float, zone: tzinfo | None) -> str:
     """ISO 8601 with the offset, which tells the two readings of a repeated hour apart."""
-    return datetime.fromtimestamp(unix, zone).astimezone(zone).isoformat(timespec=timespec)
+    return datetime.fromtimestamp(unix, zone).astimezone(zone).isoformat(timespec="seconds")
