@@ -25,6 +25,8 @@ from cactus_sim.conformance.stagewise import check_stages
 from cactus_sim.gaze.conformance import check_gaze
 
 THREADS = 3
+DRAWN_TIE = 0.25
+"""Bits. The self-test's shapes are of no class, and one can sit between two classes for frame after frame."""
 
 
 @dataclass
@@ -51,16 +53,12 @@ def find_weights(bundle: Bundle, named: Path | None, usual: Sequence[Path]) -> W
     return None
 
 
-def stage_by_stage(bundle: Bundle, weights: Weights | None, recording: Recording) -> Check:
+def stage_by_stage(bundle: Bundle, weights: Weights | None, recording: Recording, tie: float) -> Check:
     check = Check("Stage by stage")
     if weights is None:
-        check.result, check.notes = (
-            "not run",
-            ["it needs the float weights that training saved; give them with --weights"],
-        )
-        return check
+        return Check(check.name, "not run", notes=["it needs the float weights that training saved; see --weights"])
     with progress(recording, "Comparing with the reference", recording.count) as frames:
-        findings = check_stages(bundle, weights, frames, recording.header.options)
+        findings = check_stages(bundle, weights, frames, recording.header.options, tie=tie)
     check.tables["stages"] = [{"stage": name} | asdict(found) for name, found in findings.stages.items()]
     check.tables["decisions"] = [
         {"network": network, "class": label, "decisions": count, "agreeing": findings.agreed[network, label] / count}
@@ -110,7 +108,8 @@ def verify(
     path: Path, bundle: Bundle, weights: Weights | None, source: Path | None, frames: range, devices: Sequence[str]
 ) -> list[Check]:
     """With no source, on the frames of the bundle's self-test."""
-    with TemporaryDirectory() as folder, open_source(source, frames) if source else _self_test(bundle) as opened:
+    opening = open_source(source, frames) if source else closing(self_test_recording(bundle))
+    with TemporaryDirectory() as folder, opening as opened:
         recorded = opened if isinstance(opened, Recording) else None
         tracker = tracker_for(bundle, recorded.header.options if recorded else Options(opened.fps))
         file = Path(folder, "frames.rec")
@@ -121,7 +120,7 @@ def verify(
         assert tracker.engine
         with closing(Recording(file, file)) as recording:
             checks = [
-                stage_by_stage(bundle, weights, recording),
+                stage_by_stage(bundle, weights, recording, 0 if source else DRAWN_TIE),
                 bit_for_bit(bundle, path, recording, file, devices),
                 within_budget(bundle, tracker.engine.state, path, file, devices),
             ]
@@ -131,10 +130,6 @@ def verify(
         checks[1].tables["runs"].append({"run": "the whole recording", "identical": fault is None})
         checks[1].fail([f"the recording: {fault}"] if fault else [])
     return checks
-
-
-def _self_test(bundle: Bundle) -> closing[Recording]:
-    return closing(self_test_recording(bundle))
 
 
 def verify_gaze(path: Path, source: Path | None, frames: range) -> list[Check]:
@@ -150,6 +145,6 @@ def verify_gaze(path: Path, source: Path | None, frames: range) -> list[Check]:
 
 def require_conformance(bundle: Bundle, weights: Weights) -> None:
     """What a bundle must pass before it is written."""
-    check = stage_by_stage(bundle, weights, self_test_recording(bundle))
+    check = stage_by_stage(bundle, weights, self_test_recording(bundle), DRAWN_TIE)
     if check.faults:
         raise CactusError(f"the bundle was not written, since it strays from the float reference: {check.faults[0]}")

@@ -147,6 +147,18 @@ def test_too_many_disagreeing_decisions_fail():
     assert findings.all_faults() == ["S-CNN: only 970 of 1000 decisions for 'clutter' agree"]
 
 
+def test_a_near_tie_is_excused_only_where_that_is_asked():
+    near, clear, other = (np.tile(scores, (50, 1)) for scores in ([1, 0.9], [1, 0.5], [0, 1]))
+    for tie, exact, fails in ((0, near, True), (0.25, near, False), (0.25, clear, True)):
+        (findings := Findings(tie=tie)).note_decisions("S-CNN", ("car", "clutter"), exact, other)
+        assert bool(findings.all_faults()) == fails
+
+
+def test_frames_of_no_video_are_refused():
+    result = cactus("verify", BUILT_IN, "--frames", "5-8")
+    assert result.exit_code == 2 and "frames of a VIDEO" in result.stderr
+
+
 def test_runs_that_part_are_placed():
     bundle = read_bundle(BUILT_IN)
     frames = list(self_test_recording(bundle))

@@ -13,7 +13,7 @@ from cactus_edge.errors import CactusError
 from cactus_sim.scenes import street, write_clip
 from cactus_training import train
 from cactus_training.clips import load_clip
-from cactus_training.harvest.index import read_records
+from cactus_training.harvest.index import read_entry, read_records
 from cactus_training.harvest.labelling import load_harvest
 from cactus_training.harvest.likeness import group
 from cactus_training.harvest.parts import doubt_parts
@@ -256,6 +256,19 @@ def test_a_later_or_damaged_index_is_refused(site):
     (site / "index/street.harvest").write_bytes(b"PK")
     with pytest.raises(CactusError, match=r"street\.harvest: is damaged"):
         load_harvest(site)
+
+
+@pytest.mark.parametrize(
+    "change", [{"spans": [[1, 10**15]]}, {"spans": [[1, 2]]}, {"spans": []}, {"places": []}, {"fps": 1e300}], ids=str
+)
+def test_an_index_with_impossible_numbers_is_refused(site, change):
+    with zipfile.ZipFile(site / "index/street.harvest") as archive:
+        record, boxes = json.loads(archive.read("record.json")), archive.read("boxes.npy")
+    with zipfile.ZipFile(site / "index/street.harvest", "w") as archive:
+        archive.writestr("record.json", json.dumps(record | change))
+        archive.writestr("boxes.npy", boxes)
+    with pytest.raises(CactusError, match="is damaged"):
+        read_entry(site, "street")
 
 
 def test_crops_span_a_long_track_in_bounded_memory():

@@ -1,7 +1,9 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -9,11 +11,14 @@ from click.testing import CliRunner
 from cactus_edge.bundle import BUILT_IN, read_bundle
 from cactus_edge.cli import main
 from cactus_edge.errors import CactusError
+from cactus_edge.media.sources import open_source
 from cactus_export.weights import load_weights
 from cactus_sim.scenes import street, write_clip
 from cactus_training import built_in, recipe, train
 from cactus_training.clips import load_clip
 from cactus_training.footage import Reel, Still
+from cactus_training.gaze.examples import clip_patches
+from cactus_training.scores.bundles import track_clip
 from cactus_training.sizing import choose_sizing
 from cactus_training.slfn import fit_ensemble
 from cactus_training.states import States
@@ -144,3 +149,38 @@ def test_no_file_of_a_clip_can_be_named_as_the_bundle(clip, tmp_path):
         result = cactus(command, tmp_path / "clip", "-o", image)
         assert result.exit_code == 1 and "must end in .cactus" in result.stderr
     assert image.read_text() == "mine"
+
+
+@pytest.fixture
+def stills(clip, tmp_path):
+    """The clip as a folder of images, which have no frame rate."""
+    shutil.copytree(clip, folder := tmp_path / "stills", ignore=shutil.ignore_patterns("*.mp4"))
+    (folder / "images").mkdir()
+    with open_source(clip / "video.mp4") as source:
+        for frame in source:
+            cv2.imwrite(str(folder / f"images/{frame.number}.jpg"), frame.image)
+    return folder
+
+
+def test_footage_may_break_off_just_after_its_labelled_frames(stills):
+    (stills / "labelled.txt").write_text("1-26")
+    (stills / "images/27.jpg").write_text("cut")
+    (reel,), _, _ = train.read_footage([load_clip(stills)], None)
+    assert [still.number for still in reel.stills] == list(range(1, 27))
+
+
+def test_a_warning_is_given_once(stills, tmp_path):
+    result = cactus("train", stills, stills, "--frames", "1-3", "-o", tmp_path / "out.cactus")
+    assert result.stderr.count("has no frame rate") == 1
+
+
+def test_a_video_that_has_lost_frames_is_not_scored_or_learned_from(clip, street_bundle):
+    whole = load_clip(clip)
+    longer = replace(whole, truth=replace(whole.truth, frame=whole.truth.frame + 5))
+    for work in (
+        lambda: track_clip(longer, [read_bundle(street_bundle)]),
+        lambda: clip_patches([longer], "person", None, 0),
+        lambda: train.read_footage([longer], None),
+    ):
+        with pytest.raises(CactusError, match="labels for frame 35, but its video ends at frame 30"):
+            work()

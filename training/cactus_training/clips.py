@@ -39,6 +39,12 @@ class Clip:
     def labels(self) -> Labels:
         return Labels(self.truth, self.ignored, self.labelled)
 
+    def check_end(self, last: int, frames: range | None) -> None:
+        """Refuse a video whose frames ran out at `last`, before its labels. Damage can lose frames without a trace."""
+        boxed = max(boxes.within(frames).frame.max(initial=0) for boxes in (self.truth, self.ignored))
+        if boxed > last:
+            raise CactusError(f"{self.name}: has labels for frame {boxed}, but its video ends at frame {last}")
+
     def labels_all(self, frames: range) -> bool:
         if self.labelled is None:
             return True
@@ -52,7 +58,7 @@ def load_clip(path: Path | str, labels: Path | None = None) -> Clip:
     if not path.exists():
         raise CactusError(f"{path}: no such file or folder")
     if labels is None and not path.is_dir():
-        raise CactusError(f"{path}: is a file; give the clip's folder, or a video and its --labels or --teacher")
+        raise CactusError(f"{path}: is a file; give the clip's folder, or a video with its --labels")
     video = _find_footage(Entry(path)) if path.is_dir() else path
     if video is None:
         raise CactusError(f"{path}: has no footage; add a video, or a folder named images")

@@ -15,7 +15,7 @@ from cactus_training.clips import load_clip
 from cactus_training.scores import format_scores, score_clips
 from cactus_training.train import train_bundle
 
-MARKER, ANNOTATED = ".cactus-demo", "annotated.mp4"
+MARKER, BUNDLE, ANNOTATED = ".cactus-demo", "street.cactus", "annotated.mp4"
 TRAIN_SECONDS, TEST_SECONDS = 80, 40
 
 
@@ -23,7 +23,7 @@ def run_demo(folder: Path) -> str:
     """Fill a folder, and give the table of scores."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / MARKER).touch()
-    bundle, tracks = folder / "street.cactus", folder / "tracks.csv"
+    bundle, tracks = folder / BUNDLE, folder / "tracks.csv"
 
     say("Drawing two videos of one street.")
     with ThreadPoolExecutor(1) as pool:

@@ -25,7 +25,7 @@ class Footage(NamedTuple):
     clip: Clip
     runs: list[range]
     """From `labelled_runs`. The last may reach beyond the video."""
-    count: int | None
+    length: int | None
     """Of the frames asked for, if the video says."""
     last: int
     """The last of them that the video is known to have."""
@@ -59,13 +59,13 @@ def labelled_runs(clip: Clip, frames: range | None, fps: float) -> list[range]:
 
 def plan_excerpts(footage: Sequence[Footage], frame_bytes: float) -> tuple[list[Iterator[range]], float]:
     """For each clip, the frames of each of its reels; and about what share of the footage that is."""
-    length = sum(min(sum(map(len, each.runs)), each.count or each.last) for each in footage)
+    length = sum(min(sum(map(len, each.runs)), each.length or each.last) for each in footage)
     share = min(MOST_BYTES / (frame_bytes * max(length, 1)), 1)
     planned = [_lengths(each, share) for each in footage]
     total = sum(map(sum, planned))
     stride = max(math.ceil(total * frame_bytes / (SPARE * MOST_BYTES)), 1)
     before = accumulate(map(len, planned), initial=0)
-    excerpts = [
+    excerpts: list[Iterator[range]] = [
         islice(pieces(each, share), -count % stride, None, stride) for each, count in zip(footage, before, strict=False)
     ]
     return excerpts, min(total / stride / max(length, 1), 1) if share < 1 else 1
@@ -78,7 +78,7 @@ def _lengths(footage: Footage, share: float) -> list[int]:
 
 def pieces(footage: Footage, share: float) -> Iterator[range]:
     """A `share` of the runs: the start of each LONGEST_REEL, or if labels are scattered, some of those whole."""
-    owed, longest = 0.0, footage.count or LONGEST_REEL
+    owed, longest = 0.0, footage.length or LONGEST_REEL
     for piece in (run[at : at + LONGEST_REEL] for run in footage.runs for at in range(0, len(run), LONGEST_REEL)):
         if footage.clip.labels_all(piece):
             yield piece if share == 1 else piece[: max(round(share * min(len(piece), longest)), SHORTEST_REEL)]

@@ -9,7 +9,6 @@ import cv2
 import numpy as np
 
 from cactus_edge.canvas import Canvas, canvas_size, to_canvas
-from cactus_edge.errors import CactusError
 from cactus_edge.media.background import read_ahead
 from cactus_edge.media.frames import Frame
 from cactus_edge.media.sources import open_source
@@ -109,25 +108,22 @@ def load_reels(
     tick: Callable[[], object] = lambda: None,
 ) -> list[Reel]:
     """A reel for each of the pieces, which are in order. `tick` is called for each frame that is decoded."""
-    truth, ignored = clip.truth.within(frames), clip.ignored.within(frames)
-    boxes_in, piece = _by_frame(truth, ignored, labels), range(0)
+    boxes_in = _by_frame(clip.truth.within(frames), clip.ignored.within(frames), labels)
     reels: list[Reel] = []
     with open_source(clip.video, frames, clip.fps) as source, read_ahead(source) as decoded:
-        for frame in decoded:
-            tick()
-            if frame.number >= piece.stop:
-                if not (piece := next(pieces, range(0))):
+        number = 0
+        for piece in pieces:
+            reels.append(Reel([], round(1e6 / source.fps), clip.name))
+            for frame in decoded:
+                tick()
+                if (number := frame.number) in piece:
+                    still = make_still(frame, canvas_pixels, *boxes_in(number))
+                    reels[-1].stills.append(still._replace(labelled=clip.labels_all(range(number, number + 1))))
+                if number >= piece[-1]:  # the video may break off just after it
                     break
-                reels.append(Reel([], round(1e6 / source.fps), clip.name))
-            if frame.number in piece:
-                still = make_still(frame, canvas_pixels, *boxes_in(frame.number))
-                labelled = clip.labels_all(range(frame.number, frame.number + 1))
-                reels[-1].stills.append(still._replace(labelled=labelled))
-        else:
-            if (last := np.r_[truth.frame, ignored.frame].max(initial=0)) > frame.number:
-                raise CactusError(
-                    f"{clip.name}: has labels for frame {last}, but its video ends at frame {frame.number}"
-                )
+            else:
+                clip.check_end(number, frames)
+                break
     return [reel for reel in reels if any(still.labelled for still in reel.stills)]
 
 

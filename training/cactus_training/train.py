@@ -57,7 +57,7 @@ def read_footage(
     excerpts, share = plan_excerpts(footage, 1.5 * sizing.canvas_pixels)
     if share < 1:
         say(f"Learning from {100 * share:.2g}% of this footage, spread over it, which is what fits in memory.")
-    with progress(None, "Reading", sum(each.count or each.last for each in footage)) as bar:
+    with progress(None, "Reading", sum(each.length or each.last for each in footage)) as bar:
         reels = hold_out(
             [
                 load_reels(clip, frames, labels, sizing.canvas_pixels, pieces, bar.update)

@@ -35,6 +35,8 @@ class Findings:
     agreed: Counter[tuple[str, str]] = field(default_factory=Counter)
     """By network and by the class that the reference names."""
     frame: int = 0
+    tie: float = 0
+    """Bits. A decision also agrees if the reference puts the class that was given less than this behind its own."""
 
     def compare(self, stage: str, name: str, error: Array, bound: Any, place: str = "") -> None:
         """Both in steps of the number format."""
@@ -59,9 +61,10 @@ class Findings:
         found.spare_bits = min(found.spare_bits, bits - int(largest).bit_length())
 
     def note_decisions(self, network: str, labels: tuple[str, ...], mine: Array, theirs: Array) -> None:
-        for wanted, given in zip(mine.argmax(-1).tolist(), theirs.argmax(-1).tolist(), strict=True):
+        """`mine` are the reference's scores, in bits."""
+        for scores, wanted, given in zip(mine, mine.argmax(-1).tolist(), theirs.argmax(-1).tolist(), strict=True):
             self.decided[network, labels[wanted]] += 1
-            self.agreed[network, labels[wanted]] += wanted == given
+            self.agreed[network, labels[wanted]] += wanted == given or bool(scores[wanted] - scores[given] < self.tie)
 
     def all_faults(self) -> list[str]:
         return self.faults + [

@@ -127,8 +127,9 @@ class CheckedStages:
     def _check_ensemble(self, inputs: list[Array], scores: Array, sefs: Array) -> None:
         self.graphs[1].check(inputs, scores, [f"SEF {k}" for k in sefs])
         both = naming.ensemble_scores(self.weights, *inputs), scores / steps("verdicts")
-        verdicts = (what.ensemble(naming.NATS * bits.reshape(len(sefs), SLFNS, -1)) for bits in both)
-        self.findings.note_decisions("SLFN ensemble", (*self.weights.labels, CLUTTER_LABEL), *verdicts)
+        exact, rounded = (what.ensemble(naming.NATS * bits.reshape(len(sefs), SLFNS, -1)) for bits in both)
+        labels = (*self.weights.labels, CLUTTER_LABEL)
+        self.findings.note_decisions("SLFN ensemble", labels, np.log2(exact.clip(1e-300)), rounded)
 
 
 def check_stages(
@@ -137,9 +138,10 @@ def check_stages(
     frames: Iterable[Frame],
     options: Options,
     integer: Callable[..., Stages] | None = None,
+    tie: float = 0,
 ) -> Findings:
     """Stops after the first frame with a fault. Tests pass faulty stages as `integer`."""
-    findings, integer = Findings(), integer or engine_type(weights.parameters).integer_stages
+    findings, integer = Findings(tie=tie), integer or engine_type(weights.parameters).integer_stages
     with threadpool_limits(1):
         graphs = graph_checks(weights, bundle.graphs[0].graph, bundle.graphs[1].graph, findings)
         tracker = tracker_for(bundle, options, stages=partial(CheckedStages, weights, graphs, integer))

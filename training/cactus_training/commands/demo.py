@@ -26,9 +26,11 @@ def demo(folder: Path) -> None:
     Example:
       cactus demo
     """
-    from cactus_training.demo import ANNOTATED, MARKER, run_demo
+    from cactus_training.demo import ANNOTATED, BUNDLE, MARKER, run_demo
+    from cactus_training.outputs import report_path
 
     if folder.is_dir() and any(folder.iterdir()) and not (folder / MARKER).exists():
         raise CactusError(f"{folder} holds files that are not a demo's; name another folder with -o")
     click.echo(run_demo(folder))
-    click.echo(f"These scores are for a generated scene. Watch {folder / ANNOTATED}.", err=True)
+    report = report_path(folder / BUNDLE)
+    click.echo(f"These scores are for a generated scene. Watch {folder / ANNOTATED}, and open {report}.", err=True)

@@ -8,6 +8,7 @@ import click
 
 from cactus_edge.commands.options import PATH, frames_option, labels_option
 from cactus_edge.errors import CactusError
+from cactus_training.commands.warnings import warn_once
 
 BUILT_IN_NAME = "built-in"
 
@@ -44,6 +45,7 @@ def evaluate(
 
     from cactus_training.scores import format_comparison, format_scores
 
+    warn_once()
     if bundles:
         compared = _score_bundles(paths, bundles, labels, frames)
         click.echo(json.dumps({"bundles": compared}, indent=2) if as_json else format_comparison(compared))

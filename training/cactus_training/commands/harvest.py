@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from cactus_edge.commands.options import PATH, bundle_option, fps_option, frames_option, object_size_option
+from cactus_training.commands.warnings import warn_once
 
 
 @click.command()
@@ -39,6 +40,7 @@ def harvest(
     from cactus_training.harvest.harvesting import Settings, harvest_videos
     from cactus_training.harvest.sorting import CLUTTER, UNSORTED
 
+    warn_once()
     cv2.setNumThreads(1)
     sorting = harvest_videos(find_videos(videos), output, Settings(bundle, frames, fps, object_size))
     sorting.tell()

@@ -7,6 +7,7 @@ import click
 
 from cactus_edge.commands.options import PATH, frames_option, labels_option, seed_option
 from cactus_edge.files import check_outputs
+from cactus_training.commands.warnings import warn_once
 
 
 @click.command()
@@ -65,6 +66,7 @@ def train(
     from cactus_training.teacher.teaching import teach
     from cactus_training.train import train_bundle, train_paper_bundle
 
+    warn_once()
     start = time.perf_counter()
     check_bundle_output(output, inputs := [*clips, labels, teacher])
     outputs = [output, weights_path(output), *[report_path(output)] * (preset == "edge")]

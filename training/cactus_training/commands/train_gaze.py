@@ -7,6 +7,7 @@ import click
 
 from cactus_edge.commands.options import PATH, frames_option, seed_option
 from cactus_edge.errors import CactusError
+from cactus_training.commands.warnings import warn_once
 
 
 @click.command("train-gaze")
@@ -34,6 +35,7 @@ def train_gaze(
     from cactus_training.gaze.examples import class_in_clips, clip_patches, load_mnist
     from cactus_training.outputs import check_bundle_output
 
+    warn_once()
     start = time.perf_counter()
     check_bundle_output(output, sources)
     mnist = sources[0] if sources[0].suffix.lower() == ".npz" else sources[0] / "mnist.npz"

@@ -41,6 +41,9 @@ def verify(
     Example:
       cactus verify site.cactus yard.mp4 --device pi4
     """
+    if frames and not source:
+        raise click.UsageError("--frames chooses among the frames of a VIDEO")
+
     from cactus_edge.archive import GAZE, bundle_kind
     from cactus_edge.bundle import read_bundle
     from cactus_sim import verify as checking

@@ -100,3 +100,4 @@ def _patches_of(clip: Clip, boxes: Boxes, chosen: Boxes, rng: np.random.Generato
                         attention.targets = attention.targets[:0]
                         attention.step(np.ascontiguousarray(frame.image), 1, 1, [(1, np.r_[corner, sides])])
                         yield gazed_patches(attention.minds, 1)[0], not index
+    clip.check_end(frame.number, range(1, max(numbers) + 1))

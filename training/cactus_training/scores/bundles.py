@@ -28,4 +28,5 @@ def track_clip(clip: Clip, bundles: Sequence[Bundle], frames: range | None = Non
             for tracker, run in zip(trackers, runs, strict=True):
                 if len(tracks := tracker.update(frame.image, frame.seconds)):
                     run.append((frame.number, tracks))
+    clip.check_end(frame.number, range(1, last + 1))
     return [Boxes.from_tracks(run, tracker.labels) for tracker, run in zip(trackers, runs, strict=True)]
