@@ -1,10 +1,15 @@
 """A frame at the working scale, made only by operations that give the same bytes on every processor."""
 
+import functools
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 
+from cactus_edge.kernels import halving
+from cactus_edge.kernels.compiler import bind
 from cactus_edge.state import Array
 
 SMALLEST_SIDE = 16
@@ -40,11 +45,23 @@ def pixel_size(frame: tuple[int, int], canvas: tuple[int, int]) -> tuple[float, 
     return (frame[0] >> count << count) / canvas[0], (frame[1] >> count << count) / canvas[1]
 
 
+@functools.cache
+def _colour_halver() -> Callable[[Array, Array], None]:
+    return bind(halving.halve, pictures=(3, 3))
+
+
+def _halved(frame: Array) -> Array:
+    rows, columns = frame.shape[0] // 2, frame.shape[1] // 2
+    if frame.shape[2:] != (3,) or columns < halving.RUN or not frame.flags.c_contiguous:
+        return cv2.resize(frame[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+    _colour_halver()(half := np.empty((rows, columns, 3), np.uint8), frame)
+    return half
+
+
 def to_canvas(frame: Array, width: int, height: int) -> Canvas:
     count, exact = _halvings((frame.shape[1], frame.shape[0]), (width, height))
     for _ in range(count):
-        rows, columns = frame.shape[0] // 2, frame.shape[1] // 2
-        frame = cv2.resize(frame[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
+        frame = _halved(frame)
     frame = (
         frame[:height, :width] if exact else cv2.resize(frame, (width, height), interpolation=cv2.INTER_LINEAR_EXACT)
     )

@@ -3,6 +3,8 @@
 `cactus --help` imports every command's module, so those import numpy and the like inside their functions.
 """
 
+import atexit
+import gc
 import logging
 from functools import cached_property
 from importlib.metadata import EntryPoints, entry_points
@@ -43,6 +45,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         limit_image_decoders()
+        gc.set_threshold(20_000)  # looking for garbage among the libraries takes a fifth of a start,
+        atexit.register(gc.freeze)  # and most of an exit
         logger, printer = logging.getLogger("cactus_edge"), _WarningPrinter(logging.WARNING)
         logger.addHandler(printer)
         try:

@@ -31,7 +31,7 @@ class Engine:
     def see(self, canvas: Canvas, elapsed: int) -> None:
         self._keep_time(elapsed)
         self._guard()
-        shake.find_shake(self.state.scene, canvas.luma)
+        self._find_shake(canvas.luma)
         self.stages.steady(canvas)
         self._meet_upsets()
         self.stages.subtract_background()
@@ -71,6 +71,7 @@ class Engine:
         self._longest_gap, self._velocity_cell = int(p["longest_gap"]), int(p["velocity_cell"])
         self._table = np.zeros((len(sefs.rows), report.COLUMNS), np.int64)
         self._guard = bind(clock.guard, scene, sefs.rows)
+        self._find_shake = bind(shake.find_shake, scene, pictures=(2,))
         self._meet_upsets = bind(upsets.meet_upsets, scene, new_scratch(facts, model.parameters))
         self._choose_tiles = bind(choose_tiles, scene, features, p)
         self._wake = bind(clock.wake, scene, features, sefs)

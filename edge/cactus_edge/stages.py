@@ -26,7 +26,8 @@ class Stages:
         self.model, self.facts, self.p = _, facts, p = model, scene.facts, model.parameters.record()
         self._scratch = [new_scratch(facts, model.parameters) for _ in range(threads)]
         self._pool = ThreadPoolExecutor(threads, "cactus")
-        predict.set_priors(priors, p)
+        bind(predict.set_priors, priors, p)()
+        self._steady = bind(steady.steady, scene, pictures=(2, 3))
         self._subtract_background = bind(background.subtract_background, scene, p)
         self._draw_features = self._shared(features.draw_tiles, scene, maps)
         self._predict = self._shared(predict.predict, facts, sefs, priors, p)
@@ -54,7 +55,7 @@ class Stages:
         return together
 
     def steady(self, canvas: Canvas) -> None:
-        steady.steady(self.state.scene, canvas.luma, canvas.chroma)
+        self._steady(*canvas)
 
     def subtract_background(self) -> None:
         self._subtract_background()

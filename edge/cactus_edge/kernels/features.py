@@ -73,41 +73,45 @@ def gradient(plane: Array, at: int, pitch: int) -> Any:
 
 
 @inner
-def draw_scene_channels(scene: Scene, pyramid: Array, row: int, column: int, planes: Array) -> None:
-    facts, plane, pitch = scene.facts, scene.change.size, scene.change.shape[1]
+def colour(difference: Any) -> Any:
+    return minimum(maximum(difference * 4 - 376, 0), 255)
+
+
+@inner
+def draw_scene_channels(scene: Scene, pyramid: Array, row: int, column: int, packed: Array) -> None:
+    """The lanes are eight cells. Four channels are packed in each, so that a cell takes two writes and not eight."""
+    plane, pitch = scene.change.size, scene.change.shape[1]
+    words, columns, cell_words = pyramid.view(np.int32), scene.facts.columns, scene.facts.channels >> 2
     for y in range(row * TILE, (row + 1) * TILE):
         at = (y + BORDER) * pitch + column * TILE + BORDER
         grey = load(scene.cells, at)
         brighter = grey - ((load(scene.background, at) + 128) >> 8)
+        brighter = (compand(maximum(brighter, 0)) - compand(maximum(splat(0) - brighter, 0)) + 256) >> 1
         edges = gradient(scene.cells, at, pitch) - ((gradient(scene.background, at, pitch) + 128) >> 8)
-        store(planes, CHANGE * LANES, load(scene.change, at))
-        store(planes, HISTORY * LANES, load(scene.history, at))
-        store(planes, GREY * LANES, grey)
-        store(planes, BLUE * LANES, minimum(maximum(load(scene.cells, at + plane) * 4 - 376, 0), 255))
-        store(planes, RED * LANES, minimum(maximum(load(scene.cells, at + 2 * plane) * 4 - 376, 0), 255))
-        store(
-            planes,
-            BRIGHTER * LANES,
-            (compand(maximum(brighter, 0)) - compand(maximum(splat(0) - brighter, 0)) + 256) >> 1,
-        )
-        store(planes, EDGE_GAIN * LANES, compand(maximum(edges, 0)))
-        store(planes, EDGE_LOSS * LANES, compand(maximum(splat(0) - edges, 0)))
-        target = np.uint64((y * facts.columns + column) * TILE * facts.channels)
+        first = (load(scene.change, at) << 8 * CHANGE) + (load(scene.history, at) << 8 * HISTORY)
+        first += (grey << 8 * GREY) + (colour(load(scene.cells, at + plane)) << 8 * BLUE)
+        second = (colour(load(scene.cells, at + 2 * plane)) << 8 * (RED - 4)) + (brighter << 8 * (BRIGHTER - 4))
+        second += compand(maximum(edges, 0)) << 8 * (EDGE_GAIN - 4)
+        second += compand(maximum(splat(0) - edges, 0)) << 8 * (EDGE_LOSS - 4)
+        store(packed, 0, first)
+        store(packed, LANES, second)
         for x in range(TILE):
-            for channel in range(FILTERS):
-                pyramid[target + np.uint64(channel)] = planes[channel * LANES + x]
-            target += np.uint64(facts.channels)
+            target = np.uint64(((y * columns + column) * TILE + x) * cell_words)
+            words[target], words[target + np.uint64(1)] = packed[x], packed[LANES + x]
 
 
 @inner
-def energy(response: Any) -> Any:
-    return compand((magnitude(response) + 128) >> 8)
+def weigh(tap: Any, pairs: Array, at: int) -> Any:
+    return pair_products(tap, pairs[np.uint64(at)])
 
 
 @inner
 def draw_filter_channels(scene: Scene, features: Features, row: int, column: int, side: int, pairs: Array) -> None:
-    """The filter bank at a stride of one cell. The lanes are eight filters; four cells share each load of weights."""
-    facts, half, span = scene.facts, side // 2, 2 * TILE
+    """The filter bank at a stride of one cell. The lanes are eight filters.
+
+    A row's eight cells share each load of weights, and their sums do not wait for one another.
+    """
+    columns, channels, half, span = scene.facts.columns, scene.facts.channels, side // 2, 2 * TILE
     pixels = pairs.view(np.int16)
     top, left = 2 * (row * TILE + BORDER) + 1 - half, 2 * (column * TILE + BORDER) + 1 - half
     for y in range(2 * TILE + side - 2):
@@ -116,23 +120,17 @@ def draw_filter_channels(scene: Scene, features: Features, row: int, column: int
     for block in range(len(features.filters)):
         weights = features.filters[block]
         for y in range(TILE):
-            for x in range(0, TILE, 4):
-                a = b = c = d = splat(0)
-                for down in range(side):
-                    for across in range(half):
-                        tap = load(weights, (down * half + across) * LANES)
-                        at = np.uint64((2 * y + down) * span + x + across)
-                        a += pair_products(tap, pairs[at])
-                        b += pair_products(tap, pairs[at + np.uint64(1)])
-                        c += pair_products(tap, pairs[at + np.uint64(2)])
-                        d += pair_products(tap, pairs[at + np.uint64(3)])
-                target = (
-                    (((row * TILE + y) * facts.columns + column) * TILE + x) * facts.channels + FILTERS + block * LANES
-                )
-                store(features.pyramid, target, energy(a))
-                store(features.pyramid, target + facts.channels, energy(b))
-                store(features.pyramid, target + 2 * facts.channels, energy(c))
-                store(features.pyramid, target + 3 * facts.channels, energy(d))
+            a = b = c = d = e = f = g = h = splat(0)
+            for down in range(side):
+                for across in range(half):
+                    tap, line = load(weights, (down * half + across) * LANES), (2 * y + down) * span + across
+                    a, b = a + weigh(tap, pairs, line), b + weigh(tap, pairs, line + 1)
+                    c, d = c + weigh(tap, pairs, line + 2), d + weigh(tap, pairs, line + 3)
+                    e, f = e + weigh(tap, pairs, line + 4), f + weigh(tap, pairs, line + 5)
+                    g, h = g + weigh(tap, pairs, line + 6), h + weigh(tap, pairs, line + 7)
+            target = ((row * TILE + y) * columns + column) * TILE * channels + FILTERS + block * LANES
+            for x, response in enumerate((a, b, c, d, e, f, g, h)):
+                store(features.pyramid, target + x * channels, compand((magnitude(response) + 128) >> 8))
 
 
 @inner

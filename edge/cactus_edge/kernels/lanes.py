@@ -5,7 +5,7 @@ type. `+ - * >> <<` work lane by lane and wrap as int32 does; an integer on the 
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -32,22 +32,21 @@ class LanesModel(models.PrimitiveModel):
 lanes = Lanes()
 
 
-def _shuffle(builder: Any, vector: Any, order: Any) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(VECTOR, list(order)))
+def shuffle(builder: Any, vector: Any, order: Sequence[int], second: Any = None) -> Any:
+    """Pick elements from a vector, followed by a second or by itself again."""
+    return builder.shuffle_vector(vector, second or vector, ir.VectorType(INT32, len(order))(list(order)))
 
 
 def _spread(context: Any, builder: Any, value: Any, kind: Any) -> Any:
     if kind == lanes:
         return value
     first = builder.insert_element(ir.Constant(VECTOR, None), context.cast(builder, value, kind, types.int32), INT32(0))
-    return _shuffle(builder, first, [0] * LANES)
+    return shuffle(builder, first, [0] * LANES)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, count: int = LANES) -> Any:
+def address(context: Any, builder: Any, kind: Any, value: Any, index: Any, count: int = LANES) -> Any:
     """A pointer to `count` elements of a contiguous array, from a flat index. Honours NUMBA_BOUNDSCHECK."""
-    kind = signature.args[0]
-    array = context.make_array(kind)(context, builder, arguments[0])
-    index = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    array = context.make_array(kind)(context, builder, value)
     if context.enable_boundscheck:
         for end in (index, builder.add(index, index.type(count - 1))):
             cgutils.do_boundscheck(context, builder, end, array.nitems)
@@ -60,10 +59,10 @@ def load(_: Any, array: Any, index: Any) -> Any:
     """Eight elements from a flat index on, widened."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        narrow = builder.load(_address(context, builder, signature, arguments), align=1)
+        narrow = builder.load(address(context, builder, array, arguments[0], arguments[1]), align=1)
         return (builder.sext if array.dtype.signed else builder.zext)(narrow, VECTOR)
 
-    return (lanes(array, index), emit) if array.layout == "C" else None
+    return (lanes(array, types.intp), emit) if array.layout == "C" else None
 
 
 @intrinsic
@@ -72,9 +71,9 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         narrow = builder.trunc(arguments[2], ir.VectorType(ir.IntType(array.dtype.bitwidth), LANES))
-        builder.store(narrow, _address(context, builder, signature, arguments), align=1)
+        builder.store(narrow, address(context, builder, array, arguments[0], arguments[1]), align=1)
 
-    return (types.void(array, index, lanes), emit) if array.layout == "C" else None
+    return (types.void(array, types.intp, lanes), emit) if array.layout == "C" else None
 
 
 @intrinsic
@@ -90,14 +89,14 @@ def total(_: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = arguments[0]
         for step in (4, 2, 1):
-            vector = builder.add(vector, _shuffle(builder, vector, [lane ^ step for lane in range(LANES)]))
+            vector = builder.add(vector, shuffle(builder, vector, [lane ^ step for lane in range(LANES)]))
         return builder.extract_element(vector, INT32(0))
 
     return types.int32(lanes), emit
 
 
 def _add_pairs(builder: Any, wide: Any) -> Any:
-    return builder.add(*(_shuffle(builder, wide, range(first, 2 * LANES, 2)) for first in (0, 1)))
+    return builder.add(*(shuffle(builder, wide, range(first, 2 * LANES, 2)) for first in (0, 1)))
 
 
 @intrinsic
@@ -105,10 +104,10 @@ def load_pair_sums(_: Any, array: Any, index: Any) -> Any:
     """Sixteen unsigned elements, each added to its neighbour."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        narrow = builder.load(_address(context, builder, signature, arguments, 2 * LANES), align=1)
+        narrow = builder.load(address(context, builder, array, arguments[0], arguments[1], 2 * LANES), align=1)
         return _add_pairs(builder, builder.zext(narrow, ir.VectorType(INT32, 2 * LANES)))
 
-    return lanes(array, index), emit
+    return lanes(array, types.intp), emit
 
 
 @intrinsic

@@ -1,5 +1,7 @@
 """The S-CNN's first stage (W_Pool of Eqn. 24): the features pooled on a grid round each box that is asked about."""
 
+import numpy as np
+
 from cactus_edge.kernels.boxes import shared_length
 from cactus_edge.kernels.compiler import inner, kernel
 from cactus_edge.kernels.features import level_layout
@@ -57,24 +59,26 @@ def pool(patch: Array, facts: Record, pyramid: Array, p: Record, box: Record, sc
     across, down, channels = scratch.first, scratch.second, facts.channels
     axis_taps(across, p.grid, box.x, step_x, level, facts.width)
     axis_taps(down, p.grid, box.y, step_y, level, facts.height)
-    target = 0
-    for row in range(0, p.grid * ENTRY, ENTRY):
-        for column in range(0, p.grid * ENTRY, ENTRY):
-            corner = start + down[row] * pitch + across[column] * channels
+    target, grid = 0, p.grid
+    for row in range(grid):
+        row_taps = down[row * ENTRY :]
+        top, height, row_weight = row_taps[0], row_taps[1], row_taps[2]
+        for column in range(grid):
+            column_taps = across[np.uint64(column * ENTRY) :]
+            corner, width = start + top * pitch + column_taps[0] * channels, column_taps[1]
+            inside = (row_weight * column_taps[2] * 255) >> 16
             for block in range(0, channels, 2 * LANES):
                 low = high = splat(1 << 15)
-                for y in range(down[row + 1]):
-                    for x in range(across[column + 1]):
-                        weight, at = (
-                            down[row + 3 + y] * across[column + 3 + x],
-                            corner + y * pitch + x * channels + block,
-                        )
-                        low += load(pyramid, at) * weight
-                        high += load(pyramid, at + LANES) * weight
+                for y in range(height):
+                    at, left, right = corner + y * pitch + block, splat(0), splat(0)
+                    for x in range(width):
+                        weight = column_taps[np.uint64(3 + x)] & 511  # tells LLVM that a 16-bit multiply will do
+                        left += load(pyramid, at + x * channels) * weight
+                        right += load(pyramid, at + x * channels + LANES) * weight
+                    low, high = low + left * row_taps[np.uint64(3 + y)], high + right * row_taps[np.uint64(3 + y)]
                 store(patch, target + block, low >> 16)
                 store(patch, target + block + LANES, high >> 16)
-            patch[target + CLAIMED] = 0
-            patch[target + INSIDE] = (down[row + 2] * across[column + 2] * 255) >> 16
+            patch[np.uint64(target + CLAIMED)], patch[np.uint64(target + INSIDE)] = 0, inside
             target += channels
 
 
@@ -87,14 +91,15 @@ def mark_claim(patch: Array, channels: int, p: Record, box: Record, claim: Recor
         or 2 * abs(box.y - claim.y) >= step_y * p.grid + claim.height
     ):
         return
-    for column in range(p.grid):
-        x = box.x + (2 * column + 1 - p.grid) * step_x // 2
+    grid = p.grid
+    for column in range(grid):
+        x = box.x + (2 * column + 1 - grid) * step_x // 2
         across[column] = shared_length(x, step_x, claim.x, claim.width) * 255 // step_x
-    for row in range(p.grid):
-        y = box.y + (2 * row + 1 - p.grid) * step_y // 2
+    for row in range(grid):
+        y = box.y + (2 * row + 1 - grid) * step_y // 2
         down = shared_length(y, step_y, claim.y, claim.height) * PIXEL // step_y
-        for column in range(p.grid):
-            at = (row * p.grid + column) * channels + CLAIMED
+        for column in range(grid if down else 0):
+            at = np.uint64((row * grid + column) * channels + CLAIMED)
             patch[at] = max(patch[at], (down * across[column]) >> 8)
 
 

@@ -23,22 +23,21 @@ def window_side(p: Record) -> int:
 @inner
 def read_window(window: Array, facts: Record, features: Features, p: Record, sef: Record, columns: Array) -> None:
     """Z: the nearest cell of the pyramid level that suits the SEF's size."""
-    level, side = 0, window_side(p)
+    level, side, channels = 0, window_side(p), facts.channels
     while level < LEVELS - 1 and sef.cell_x + sef.cell_y >= 7 * PIXEL << level:
         level += 1
     start, pitch = level_layout(facts, level)
     for x in range(side):
-        columns[x] = (
-            clamp(sef.grid_x + (x - side // 2) * sef.cell_x, 0, facts.width * PIXEL - 1) >> (9 + level)
-        ) * facts.channels
+        columns[x] = clamp(sef.grid_x + (x - side // 2) * sef.cell_x, 0, facts.width * PIXEL - 1) >> (9 + level)
+        columns[x] *= channels
     for y in range(side):
-        row = (
-            start
-            + (clamp(sef.grid_y + (y - side // 2) * sef.cell_y, 0, facts.height * PIXEL - 1) >> (9 + level)) * pitch
-        )
-        for block in range(0, facts.channels, LANES):
+        row = clamp(sef.grid_y + (y - side // 2) * sef.cell_y, 0, facts.height * PIXEL - 1) >> (9 + level)
+        for block in range(0, channels, 2 * LANES):
             for x in range(side):
-                store(window, (y * side + x) * facts.channels + block, load(features.pyramid, row + columns[x] + block))
+                target, source = (y * side + x) * channels + block, start + row * pitch + columns[x] + block
+                low, high = load(features.pyramid, source), load(features.pyramid, source + LANES)
+                store(window, target, low)
+                store(window, target + LANES, high)
 
 
 @inner
@@ -143,9 +142,9 @@ def select_features(sefs: Sefs, k: int, p: Record, centre_x: int, centre_y: int,
 @inner
 def detect(image: Array, sefs: Sefs, k: int, p: Record) -> None:
     """Eqn. 3: the fused detection map over the window, Q12."""
-    window = sefs.window[k]
+    window, dropped_bits = sefs.window[k], 8 - p.bin_bits
     fill(image, 0)
     for rank in range(p.selected):
         channel, table = np.uint32(sefs.chosen[k, rank]), sefs.detector[k, rank]
         for at in range(len(image)):
-            image[at] += table[np.uint64(window[at, channel] >> (8 - p.bin_bits))]
+            image[at] += table[np.uint64(window[at, channel] >> dropped_bits)]

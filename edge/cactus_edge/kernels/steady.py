@@ -3,6 +3,7 @@
 from cactus_edge.kernels.compiler import inner, kernel
 from cactus_edge.kernels.fixed import PIXEL, clamp
 from cactus_edge.kernels.lanes import LANES, load, load_pair_sums, store
+from cactus_edge.kernels.pmf import copy, fill
 from cactus_edge.state import BORDER, Array, Scene
 
 
@@ -18,19 +19,20 @@ def shifted_copy(target: Array, border: int, source: Array, shift_x: int, shift_
         upper, lower, row = source[clamp(top, 0, height - 1)], source[clamp(top + 1, 0, height - 1)], target[y]
         x = first
         if right == 0 and down == 0:
-            while x + LANES <= last:
-                store(row, x, load(upper, x + across))
-                x += LANES
+            copy(row[first:last], upper[max(first + across, 0) :])
+            x = last
         while x + LANES <= last and x + across + LANES < width:
             high = load(upper, x + across) * (PIXEL - right) + load(upper, x + across + 1) * right
             low = load(lower, x + across) * (PIXEL - right) + load(lower, x + across + 1) * right
             store(row, x, (high * (PIXEL - down) + low * down + (1 << 15)) >> 16)
             x += LANES
-        for start, stop in ((0, first), (x, len(row))):
-            for x in range(start, stop):
-                near, far = clamp(x + across, 0, width - 1), clamp(x + across + 1, 0, width - 1)
-                value = (PIXEL - down) * (upper[near] * (PIXEL - right) + upper[far] * right)
-                row[x] = (value + down * (lower[near] * (PIXEL - right) + lower[far] * right) + (1 << 15)) >> 16
+        for near in range(x + across, last + across):
+            far = min(near + 1, width - 1)
+            value = (PIXEL - down) * (upper[near] * (PIXEL - right) + upper[far] * right)
+            value += down * (lower[near] * (PIXEL - right) + lower[far] * right)
+            row[near - across] = (value + (1 << 15)) >> 16
+        fill(row[:first], (upper[0] * (PIXEL - down) + lower[0] * down + PIXEL // 2) >> 8)
+        fill(row[last:], (upper[width - 1] * (PIXEL - down) + lower[width - 1] * down + PIXEL // 2) >> 8)
 
 
 @kernel

@@ -24,7 +24,7 @@ class PaperStages(Stages):
         self.model, self.facts, self.p = _, facts, p = model, scene.facts, model.parameters.record()
         self._scratch = [scratch_for(state, model.parameters) for _ in range(threads)]
         self._pool = ThreadPoolExecutor(threads, "cactus")
-        predict.set_priors(priors, p)
+        bind(predict.set_priors, priors, p)()
         self._start = bind(where.start, facts, sefs, priors, p)
         self._luma, whitening = np.zeros_like(scene.history), model.filters[-1].astype(np.int32)
         self._whiten = bind(features.whiten, scene, maps, self._luma, whitening, p, self._scratch[0])
