@@ -8,8 +8,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from cactus_edge.kernels import halving
+from cactus_edge.kernels import resizing
 from cactus_edge.kernels.compiler import bind
+from cactus_edge.kernels.fixed import PIXEL
+from cactus_edge.kernels.lanes import LANES
 from cactus_edge.state import Array
 
 SMALLEST_SIDE = 16
@@ -45,27 +47,55 @@ def pixel_size(frame: tuple[int, int], canvas: tuple[int, int]) -> tuple[float, 
     return (frame[0] >> count << count) / canvas[0], (frame[1] >> count << count) / canvas[1]
 
 
+def to_canvas(frame: Array, width: int, height: int) -> Canvas:
+    assert width % 2 == height % 2 == 0
+    count, exact = _halvings((frame.shape[1], frame.shape[0]), (width, height))
+    for _ in range(count):
+        frame = _halved(frame)
+    if not exact:
+        frame = _resampled(frame, (frame.shape[1], frame.shape[0]), (width, height))
+    canvas = Canvas(np.empty((height, width), np.uint8), np.empty((2, height // 2, width // 2), np.uint8))
+    _bound(resizing.split_colours, 2, 3, 2)(
+        *canvas, _flat(frame if frame.shape[2:] == (3,) else cv2.merge(3 * [frame]))
+    )
+    return canvas
+
+
+def load_kernels() -> None:
+    """Those that frames of any size may need."""
+    for colours in 1, 3:
+        to_canvas(np.zeros((64, 64, colours), np.uint8), 20, 20)
+
+
+def _flat(picture: Array) -> Array:
+    return picture.reshape(len(picture), -1)
+
+
 @functools.cache
-def _colour_halver() -> Callable[[Array, Array], None]:
-    return bind(halving.halve, pictures=(3, 3))
+def _bound(kernel: Callable[..., None], *pictures: int) -> Callable[..., None]:
+    return bind(kernel, pictures=pictures)
 
 
 def _halved(frame: Array) -> Array:
     rows, columns = frame.shape[0] // 2, frame.shape[1] // 2
-    if frame.shape[2:] != (3,) or columns < halving.RUN or not frame.flags.c_contiguous:
-        return cv2.resize(frame[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
-    _colour_halver()(half := np.empty((rows, columns, 3), np.uint8), frame)
+    if columns < resizing.RUN:
+        return _resampled(frame, (2 * columns, 2 * rows), (columns, rows))
+    half = np.empty((rows, columns, *frame.shape[2:]), np.uint8)
+    _bound(resizing.halve_colour if frame.shape[2:] == (3,) else resizing.halve_grey, 2, 2)(_flat(half), _flat(frame))
     return half
 
 
-def to_canvas(frame: Array, width: int, height: int) -> Canvas:
-    count, exact = _halvings((frame.shape[1], frame.shape[0]), (width, height))
-    for _ in range(count):
-        frame = _halved(frame)
-    frame = (
-        frame[:height, :width] if exact else cv2.resize(frame, (width, height), interpolation=cv2.INTER_LINEAR_EXACT)
-    )
-    planes = cv2.cvtColor(
-        frame if frame.shape[2:] == (3,) else cv2.cvtColor(frame, cv2.COLOR_GRAY2BGR), cv2.COLOR_BGR2YUV_I420
-    )
-    return Canvas(planes[:height], planes[height:].reshape(2, height // 2, width // 2))
+@functools.lru_cache(32)
+def _places(source: int, target: int) -> Array:
+    """int32 Q8: where the centres of a side's new pixels lie among its old."""
+    centres = 1 / (target / source) * (np.arange(target) + 0.5) - 0.5
+    return np.rint(centres.clip(0, source - 1) * PIXEL).astype(np.int32)
+
+
+def _resampled(frame: Array, part: tuple[int, int], size: tuple[int, int]) -> Array:
+    """The frame's top left part at a new size."""
+    target = np.empty((size[1], size[0], *frame.shape[2:]), np.uint8)
+    blend, line = np.zeros(frame[0].size + 2 * LANES, np.uint16), np.empty(target[0].size + LANES, np.uint8)
+    resample = bind(resizing.resample, *map(_places, part, size), frame[0, 0].size, blend, line, pictures=(2, 2))
+    resample(_flat(target), _flat(frame))
+    return target

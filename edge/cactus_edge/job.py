@@ -86,7 +86,7 @@ def track_file(
     `watcher` makes the `watch` of `track_source`.
     """
     outputs.check([*source_files(source), settings.bundle, settings.config_path])
-    cv2.setNumThreads(settings.threads)
+    cv2.setNumThreads(1)
     with open_source(source, settings.frames, settings.fps) as opened:
         from cactus_edge.replay import record_to_file
 

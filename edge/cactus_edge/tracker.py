@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cactus_edge.bundle import BUILT_IN, Bundle, read_bundle
-from cactus_edge.canvas import pixel_size, to_canvas
+from cactus_edge.canvas import load_kernels, pixel_size, to_canvas
 from cactus_edge.engine import Engine, engine_type
 from cactus_edge.errors import CactusError
 from cactus_edge.intake import LARGEST_SIDE, FrameClock, check_frame, require
@@ -90,6 +90,7 @@ class Tracker:
         """Compile or load every kernel now, so that no frame has to wait. It runs the bundle's self-test."""
         from cactus_edge.self_test import run_self_test
 
+        load_kernels()
         run_self_test(self.bundle)
 
     @property

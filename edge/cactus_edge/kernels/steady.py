@@ -2,8 +2,9 @@
 
 from cactus_edge.kernels.compiler import inner, kernel
 from cactus_edge.kernels.fixed import PIXEL, clamp
-from cactus_edge.kernels.lanes import LANES, load, load_pair_sums, store
+from cactus_edge.kernels.lanes import LANES, load, store
 from cactus_edge.kernels.pmf import copy, fill
+from cactus_edge.kernels.resizing import halve_plane
 from cactus_edge.state import BORDER, Array, Scene
 
 
@@ -42,7 +43,4 @@ def steady(scene: Scene, luma: Array, chroma: Array) -> None:
     shifted_copy(scene.luma, 2 * BORDER, luma, facts.shift_x, facts.shift_y)
     for plane in range(2):
         shifted_copy(scene.cells[plane + 1], BORDER, chroma[plane], facts.shift_x >> 1, facts.shift_y >> 1)
-    for y in range(scene.cells.shape[1]):
-        upper, lower, row = scene.luma[2 * y], scene.luma[2 * y + 1], scene.cells[0, y]
-        for x in range(0, len(row), LANES):
-            store(row, x, (load_pair_sums(upper, 2 * x) + load_pair_sums(lower, 2 * x) + 2) >> 2)
+    halve_plane(scene.cells[0], scene.luma)
