@@ -12,13 +12,13 @@ from typing import Any
 import cv2
 
 from cactus_edge.capture.feed import Feed
-from cactus_edge.capture.protocol import uptime
 from cactus_edge.config import Camera
 from cactus_edge.errors import CactusError
 from cactus_edge.media.frames import Frame
 from cactus_edge.media.pipeline import counted
 from cactus_edge.media.video import VideoWriter
 from cactus_edge.progress import say
+from cactus_edge.uptime import uptime
 
 log = logging.getLogger(__name__)
 

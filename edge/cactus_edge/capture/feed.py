@@ -12,11 +12,12 @@ import sys
 import time
 from typing import Any
 
-from cactus_edge.capture.protocol import LONGEST_MESSAGE, SLOTS, Down, Notice, Ready, decode, encode, map_ring, uptime
+from cactus_edge.capture.protocol import LONGEST_MESSAGE, SLOTS, Down, Notice, Ready, decode, encode, map_ring
 from cactus_edge.config import Camera
 from cactus_edge.errors import CactusError
 from cactus_edge.media.buffers import BufferPool
 from cactus_edge.media.frames import Frame
+from cactus_edge.uptime import uptime
 
 LONGEST_WAITING = 2
 """Frames that may wait their turn, since networks deliver in bursts. With more, all but the newest are dropped."""

@@ -3,7 +3,6 @@
 import math
 import mmap
 import os
-import time
 
 import msgspec
 import numpy as np
@@ -12,11 +11,6 @@ from cactus_edge.media.frames import Image
 
 SLOTS = 4
 LONGEST_MESSAGE = 1 << 16
-
-
-def uptime() -> float:
-    """Seconds since the machine started, the same in every process. Setting the clock does not move it."""
-    return time.clock_gettime(time.CLOCK_BOOTTIME)
 
 
 class Ready(msgspec.Struct, tag=True, array_like=True):

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from cactus_edge.capture.protocol import uptime
 from cactus_edge.config import CSI_SOURCE, Camera
 from cactus_edge.errors import CactusError
 from cactus_edge.media.frames import Image
 from cactus_edge.media.sources import open_source
+from cactus_edge.uptime import uptime
 
 CSI_SIZE, CSI_FPS = (640, 480), 15.0
 # All in seconds.

@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from cactus_edge.commands.options import PATH, camera_option, default_state_dir, state_dir_option, wait_option
-from cactus_edge.commands.run import require_linux
+from cactus_edge.commands.linux import require_linux
+from cactus_edge.commands.options import PATH, camera_option, state_dir_option, wait_option
+from cactus_edge.daemon.state_dir import default_state_dir
 
 
 @click.group()

@@ -11,8 +11,9 @@ from typing import get_args
 
 import click
 
-from cactus_edge.commands.options import PATH, default_state_dir, state_dir_option
+from cactus_edge.commands.options import PATH, state_dir_option
 from cactus_edge.counting.events import EventType
+from cactus_edge.daemon.state_dir import default_state_dir
 from cactus_edge.errors import CactusError
 from cactus_edge.files import atomic, check_outputs
 

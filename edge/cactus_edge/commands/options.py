@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from cactus_edge.daemon.state_dir import STATE_IN_HOME
 from cactus_edge.frame_limit import LARGEST_SIDE
 
 
@@ -40,12 +41,6 @@ class FiniteRange(click.FloatRange):
         return number
 
 
-def default_state_dir() -> Path:
-    """XDG_STATE_HOME is not heeded: systemd, ssh and a desktop would each set it otherwise, and must agree."""
-    return Path.home() / STATE_IN_HOME
-
-
-STATE_IN_HOME = ".local/state/cactus-edge"
 PATH = click.Path(path_type=Path, readable=False)
 FOLDER = click.Path(path_type=Path, readable=False, file_okay=False)
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
+from cactus_edge.commands.linux import require_linux
 from cactus_edge.commands.options import FOLDER, FiniteRange, camera_option
-from cactus_edge.commands.run import require_linux
 from cactus_edge.errors import CactusError
 
 

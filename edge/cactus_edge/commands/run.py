@@ -8,17 +8,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cactus_edge.commands.options import PATH, FiniteRange, default_state_dir, state_dir_option
+from cactus_edge.commands.linux import require_linux
+from cactus_edge.commands.options import PATH, FiniteRange, state_dir_option
+from cactus_edge.daemon.state_dir import default_state_dir
 from cactus_edge.errors import CactusError
 from cactus_edge.files import atomic, check_outputs
 
 if TYPE_CHECKING:
     from cactus_edge.config import Config
-
-
-def require_linux() -> None:
-    if not sys.platform.startswith("linux"):
-        raise CactusError("this command runs on the device, under Linux")
 
 
 @click.command()

@@ -16,7 +16,7 @@ LEAST_FOOTPRINTS = 3
 
 class GroundPlane:
     def __init__(self, ground: Ground, size: tuple[int, int]) -> None:
-        self.speed_unit, self._per_length = SPEED_UNITS[ground.unit]
+        _, self._per_length = SPEED_UNITS[ground.unit]
         pixels = np.array(ground.points) * size
         if ground.length:
             self._origin = np.zeros(2)

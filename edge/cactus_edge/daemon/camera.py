@@ -12,7 +12,6 @@ import numpy as np
 
 from cactus_edge.bundle import BUILT_IN, read_bundle
 from cactus_edge.capture.feed import Feed
-from cactus_edge.capture.protocol import uptime
 from cactus_edge.capture.view import ViewCheck
 from cactus_edge.config import Camera
 from cactus_edge.counting.counter import Counter
@@ -25,6 +24,7 @@ from cactus_edge.install.trial import TRIAL_FRAMES, Choice, Trials
 from cactus_edge.media.frames import Frame, Image
 from cactus_edge.tracker import Tracker
 from cactus_edge.tracks import Tracks
+from cactus_edge.uptime import uptime
 
 # In seconds.
 POLL = 0.2

@@ -15,7 +15,6 @@ from typing import TYPE_CHECKING
 
 import cv2
 
-from cactus_edge.capture.protocol import uptime
 from cactus_edge.config import Config
 from cactus_edge.counting.events import Event, time_text
 from cactus_edge.counting.snapshots import SnapshotFolder, to_jpeg
@@ -33,6 +32,7 @@ from cactus_edge.install.store import BundleStore
 from cactus_edge.install.trial import Trials
 from cactus_edge.media.frames import Image
 from cactus_edge.progress import say
+from cactus_edge.uptime import uptime
 
 if TYPE_CHECKING:
     from cactus_edge.daemon.mqtt import Publisher

@@ -9,12 +9,12 @@ import threading
 from collections.abc import Callable
 from pathlib import Path
 
-from cactus_edge.capture.protocol import uptime
 from cactus_edge.config import Log
 from cactus_edge.counting.events import Event, encode
 from cactus_edge.daemon.machine import boot_id, clock_offset
 from cactus_edge.eventlog.schema import connect_to_read, is_damage, version_of
 from cactus_edge.eventlog.writer import LogWriter, Spans, Watch, set_aside
+from cactus_edge.uptime import uptime
 
 log = logging.getLogger(__name__)
 

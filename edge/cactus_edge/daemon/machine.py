@@ -6,7 +6,7 @@ import socket
 import time
 from pathlib import Path
 
-from cactus_edge.capture.protocol import uptime
+from cactus_edge.uptime import uptime
 
 
 def device_name() -> str:

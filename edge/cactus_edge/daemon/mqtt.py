@@ -10,12 +10,12 @@ from typing import Any
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 
-from cactus_edge.capture.protocol import uptime
 from cactus_edge.config import Mqtt
 from cactus_edge.daemon import topics
 from cactus_edge.daemon.journal import Journal
 from cactus_edge.daemon.status import Status
 from cactus_edge.errors import CactusError
+from cactus_edge.uptime import uptime
 
 log = logging.getLogger(__name__)
 

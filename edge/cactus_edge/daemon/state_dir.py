@@ -1,4 +1,4 @@
-"""One daemon to a state folder. The lock file also tells other commands which cameras it has."""
+"""The state folder, which has one daemon. Its lock file also tells other commands which cameras that has."""
 
 import contextlib
 import json
@@ -7,7 +7,13 @@ from pathlib import Path
 
 from cactus_edge.errors import CactusError
 
+STATE_IN_HOME = ".local/state/cactus-edge"
 LOCK_NAME = "daemon.lock"
+
+
+def default_state_dir() -> Path:
+    """XDG_STATE_HOME is not heeded: systemd, ssh and a desktop would each set it otherwise, and must agree."""
+    return Path.home() / STATE_IN_HOME
 
 
 class StateLock:

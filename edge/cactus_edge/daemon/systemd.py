@@ -7,8 +7,8 @@ import socket
 import sys
 from pathlib import Path
 
-from cactus_edge.commands.options import STATE_IN_HOME
 from cactus_edge.config import Config
+from cactus_edge.daemon.state_dir import STATE_IN_HOME
 from cactus_edge.errors import CactusError
 
 UNIT = """\
