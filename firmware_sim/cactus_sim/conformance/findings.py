@@ -1,11 +1,13 @@
 """What comparing with the reference has found."""
 
+import math
+import sys
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from scipy.stats import binom
+from scipy.special import bdtr
 
 from cactus_edge.state import Array
 
@@ -42,9 +44,10 @@ class Findings:
         """Both in steps of the number format."""
         if not error.size:
             return
-        found, shares = self.stages[stage], np.nan_to_num(abs(error) / (np.asarray(bound) + 1e-6), nan=np.inf)
-        found.values, at = found.values + error.size, shares.argmax()
+        found, shares = self.stages[stage], abs(error) / (np.asarray(bound) + 1e-6)
+        found.values, at = found.values + error.size, shares.argmax()  # which takes NaN for the largest
         share, steps = float(shares.flat[at]), float(abs(error.flat[at]))
+        share = share if math.isfinite(share) else sys.float_info.max
         if share > found.worst:
             found.worst, found.worst_in, found.error = share, name, steps
         if share > 1:
@@ -70,5 +73,5 @@ class Findings:
         return self.faults + [
             f"{network}: only {self.agreed[network, label]} of {count} decisions for {label!r} agree"
             for (network, label), count in self.decided.items()
-            if binom.cdf(self.agreed[network, label], count, AGREEMENT) < CHANCE
+            if bdtr(self.agreed[network, label], count, AGREEMENT) < CHANCE
         ]

@@ -58,10 +58,13 @@ class CheckingLedger(Ledger):
         self.array(name)[index], limits = theirs, np.iinfo(theirs.dtype)
         if bound is not None:
             exact = np.multiply(value, steps(name), dtype=float)
-            error = theirs.reshape(exact.shape) - exact.clip(limits.min, limits.max)
+            saturated = 0
+            if exact.min(initial=0) < limits.min or exact.max(initial=0) > limits.max:
+                saturated = int(((exact >= limits.max + 1) | (exact <= limits.min - 1)).sum())
+                exact = exact.clip(limits.min, limits.max)
+            error = theirs.reshape(exact.shape) - exact
             error = (error + turn * steps(name) / 2) % (turn * steps(name)) - turn * steps(name) / 2 if turn else error
             self.findings.compare(self.stage, name, np.asarray(error), np.multiply(bound, steps(name)), self.place)
-            saturated = int(((exact >= limits.max + 1) | (exact <= limits.min - 1)).sum())
             self.findings.note_range(self.stage, saturated, abs(theirs).max(initial=0), int(limits.max).bit_length())
         return np.reshape(self.get(name, index), np.shape(value))
 

@@ -1,6 +1,7 @@
 """How the reference reads and writes the tracker's integer state, in natural units."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -57,5 +58,6 @@ class Ledger:
         return mine
 
 
+@cache
 def steps(name: str) -> int:
     return STEPS.get(name.rpartition(".")[2], 1)

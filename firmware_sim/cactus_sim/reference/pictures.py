@@ -8,7 +8,8 @@ from cactus_edge.state import Array
 
 
 def compand(value: Array) -> Array:
-    return np.sign(value) * np.minimum.reduce([6 * abs(value), 2 * abs(value) + 48, abs(value) / 2 + 128]).clip(0, 255)
+    size = abs(value)
+    return np.copysign(np.minimum(np.minimum(6 * size, 2 * size + 48), np.minimum(size / 2 + 128, 255)), value)
 
 
 def shifted(picture: Array, shift: Array, border: int, shape: tuple[int, ...]) -> Array:

@@ -1,7 +1,7 @@
 """CACTuS-FL: Eqns. 1-23. Grids are square with odd sides, and places on them count from the centre cell."""
 
+import cv2
 import numpy as np
-from scipy.signal import convolve
 from scipy.special import rel_entr
 
 from cactus_edge.state import Array
@@ -34,7 +34,9 @@ def around(grid: Array, side: int, centre: Array | tuple[int, int] = (0, 0)) -> 
     """The part of a grid round a cell, with zeros beyond its edge."""
     margin = side + len(grid)
     left, top = (int(place) + margin + (len(grid) - side) // 2 for place in centre)
-    return np.pad(grid, margin)[top : top + side, left : left + side]
+    padded = np.zeros((len(grid) + 2 * margin,) * 2, grid.dtype)
+    padded[margin:-margin, margin:-margin] = grid
+    return padded[top : top + side, left : left + side]
 
 
 def gaussian(side: int, sigma: float, centre: Array | tuple[int, int] = (0, 0)) -> Array:
@@ -43,11 +45,12 @@ def gaussian(side: int, sigma: float, centre: Array | tuple[int, int] = (0, 0)) 
 
 
 def convolution(grid: Array, other: Array, side: int) -> Array:
-    return around(convolve(grid, other).clip(0), side)
+    return correlation(grid, other[::-1, ::-1], side)
 
 
 def correlation(grid: Array, other: Array, side: int) -> Array:
-    return convolution(grid, other[::-1, ::-1], side)
+    whole = cv2.filter2D(around(grid, max(side, len(grid))), -1, other, borderType=cv2.BORDER_CONSTANT)
+    return around(whole.clip(0), side)
 
 
 def response_distributions(bins: Array, mask: Array, count: int) -> Array:
