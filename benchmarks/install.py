@@ -20,8 +20,9 @@ from cactus_sim.scenes import street, write_clip
 from rig import Daemon, camera, until, verdict
 
 ROOT = Path(__file__).resolve().parents[1]
-MOST_MEGABYTES = {"aarch64": 500, "x86_64": 600}
-"""On x86-64 the wheels of LLVM, OpenCV, onnxruntime and NumPy alone unpack to about 500."""
+MOST_MEGABYTES, NEWEST_ON_X86 = 500, 600
+"""On x86-64 the newest wheels of LLVM, OpenCV, onnxruntime and NumPy alone unpack to over 500."""
+SMALLER = "numba<0.62", "onnxruntime<1.28", "opencv-python-headless<4.14"
 WORKSTATIONS = {"Windows": "x86_64-pc-windows-msvc", "Apple silicon": "aarch64-apple-darwin"}
 FOR_ARM = ["--only-binary=:all:", "--python-version=3.11"]
 FOR_ARM += [f"--platform=manylinux{glibc}_aarch64" for glibc in ("_2_28", "_2_27", "2014")]
@@ -50,9 +51,9 @@ def resolves(name, platform, requirement):
     return verdict(pins, f"{name}: resolves to {len(pins)} wheels")
 
 
-def small_enough(folder, machine):
+def small_enough(name, folder, most=MOST_MEGABYTES):
     megabytes = int(run("du", "--summarize", "--block-size=1000000", folder).split()[0])
-    return verdict(megabytes <= MOST_MEGABYTES[machine], f"the plain install takes {megabytes} MB on {machine}")
+    return verdict(megabytes <= most, f"{name}: takes {megabytes} MB")
 
 
 class Install:
@@ -107,14 +108,15 @@ def check(folder):
         yield resolves(f"[train] on {name}", platform, f"cactus-edge[train] @ {wheel.as_uri()}")
     pip("download", ROOT, "--dest", folder / "arm", *FOR_ARM)
     pip("install", wheel, "--target", folder / "on-arm", "--no-index", "--find-links", folder / "arm", *FOR_ARM)
-    yield small_enough(folder / "on-arm", "aarch64")
+    yield small_enough("the plain install on aarch64", folder / "on-arm")
 
     built, cloned = Install(folder / "built", video), Install(folder / "cloned", video)
     built.add("--no-index", "--find-links", wheels, wheel)
-    yield small_enough(built.venv, os.uname().machine)
+    yield small_enough("the plain install here", built.venv, NEWEST_ON_X86)
     yield from built.works_as_a_device("from the wheel, with no index")
-    cloned.add("--no-compile", "--find-links", wheels, f"git+{ROOT.as_uri()}")
-    yield from cloned.works_as_a_device("from a git URL")
+    cloned.add("--find-links", wheels, f"git+{ROOT.as_uri()}", *SMALLER)
+    yield small_enough("with the smaller libraries", cloned.venv)
+    yield from cloned.works_as_a_device("from a git URL, with those")
 
     built.add("--no-compile", f"{wheel}[train]")
     run(*built.cactus, "demo")
