@@ -6,6 +6,7 @@
 import atexit
 import gc
 import logging
+import signal
 from functools import cached_property
 from importlib.metadata import EntryPoints, entry_points
 from typing import Any
@@ -49,6 +50,7 @@ class _Commands(click.Group):
         atexit.register(gc.freeze)  # and most of an exit
         logger, printer = logging.getLogger("cactus_edge"), _WarningPrinter(logging.WARNING)
         logger.addHandler(printer)
+        on_term = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files are cleared up
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
@@ -68,6 +70,7 @@ class _Commands(click.Group):
             raise click.ClickException(f"`cactus {name}` needs {error.name}, which is missing; {advice}") from error
         finally:
             logger.removeHandler(printer)
+            signal.signal(signal.SIGTERM, on_term)
 
 
 def _one_line(message: str) -> str:

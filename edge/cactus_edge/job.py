@@ -85,7 +85,7 @@ def track_file(
 
     `watcher` makes the `watch` of `track_source`.
     """
-    outputs.check([*source_files(source), settings.bundle, settings.config_path])
+    outputs.check([*source_files(source), settings.bundle, settings.config_path, *settings.config.inputs])
     cv2.setNumThreads(1)
     with open_source(source, settings.frames, settings.fps) as opened:
         from cactus_edge.replay import record_to_file

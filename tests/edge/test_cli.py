@@ -1,5 +1,6 @@
 import errno
 import logging
+import signal
 import subprocess
 import sys
 from importlib.metadata import EntryPoint, EntryPoints, version
@@ -11,6 +12,7 @@ from click.testing import CliRunner
 
 from cactus_edge.cli import main
 from cactus_edge.errors import CactusError
+from cactus_edge.files import atomic
 
 
 @pytest.fixture
@@ -66,6 +68,16 @@ def test_failures_are_one_line(register, error, status, stderr):
     register(raising(error))
     result = CliRunner().invoke(main, "probe")
     assert (result.exit_code, result.stderr) == (status, stderr)
+
+
+def test_sigterm_leaves_nothing_half_written(register, tmp_path):
+    def write():
+        with atomic(tmp_path / "events.csv") as temporary:
+            temporary.write_text("half")
+            signal.raise_signal(signal.SIGTERM)
+
+    register(write)
+    assert (CliRunner().invoke(main, "probe").exit_code, list(tmp_path.iterdir())) == (130, [])
 
 
 def test_a_broken_pipe_is_silent(register):

@@ -9,7 +9,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from cactus_edge.batch.ledger import SUMMARY, Entry, Format, Ledger, Result
 from cactus_edge.batch.summary import write_summary
@@ -22,6 +21,7 @@ from cactus_edge.files import check_outputs
 from cactus_edge.interrupts import deferred_interrupt
 from cactus_edge.job import Outputs, Settings
 from cactus_edge.media.pipeline import counted
+from cactus_edge.media.sources import refuse_url
 from cactus_edge.progress import progress, say
 
 
@@ -29,6 +29,8 @@ class Batch:
     def __init__(self, sources: Sequence[Path], folder: Path, formats: Collection[Format], settings: Settings) -> None:
         if folder.exists() and not folder.is_dir():
             raise CactusError(f"cannot write in {folder}: it is not a folder")
+        for source in sources:
+            refuse_url(source)
         self._ledger = ledger = Ledger(folder)
         self._summary, self._settings, self._digest = folder / SUMMARY, settings, _digest(settings)
         self._formats = sorted(set(formats))
@@ -46,7 +48,7 @@ class Batch:
     def run(self, jobs: int | None) -> None:
         """Raises at the end if any video could not be tracked whole."""
         if self._waiting:  # a bad bundle or option is refused once, and the kernels are compiled once
-            self._settings.tracker(None).update(np.zeros((64, 64), np.uint8))
+            self._settings.tracker(None).warm_up()
         self._ledger.folder.mkdir(parents=True, exist_ok=True)
         check_outputs([self._summary], [Path(entry.video) for entry in self._entries])
         with deferred_interrupt() as interrupted:

@@ -34,7 +34,7 @@ def bench(
     from cactus_edge.bundle import BUILT_IN, read_bundle
     from cactus_edge.media.sources import open_source
 
-    cv2.setNumThreads(threads)
+    cv2.setNumThreads(1)
     loaded = read_bundle(bundle or BUILT_IN)
     if source:
         with open_source(source, frames, fps) as opened:

@@ -34,8 +34,6 @@ def record(
       cactus record site.toml -o clips --clips 1 --hours 0
     """
     require_linux()
-    import signal
-
     from cactus_edge.config import config_of_sources, names_config, read_config
     from cactus_edge.daemon.checks import check_sources
 
@@ -51,7 +49,6 @@ def record(
 
     if is_video(output) and not output.is_dir():
         raise click.UsageError(f"-o names a folder for the clips, not a video such as {output}")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     chosen, saved = next(each for each in config.cameras if each.name == name), 0
     for clip in record_clips(chosen, output, Plan(clips, seconds, hours, quota_mb)):
         click.echo(clip)

@@ -1,6 +1,5 @@
 """`cactus track`."""
 
-import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -85,8 +84,6 @@ def track(
       cactus track street.mp4 --config site.toml --events events.jsonl
       cactus track cards -o results
     """
-    if any(re.match(r"\w\w+:[/\\]", str(source)) and not source.exists() for source in sources):
-        raise CactusError("the source is a URL, not a file; `cactus run` tracks streams")  # it may hold a password
     if camera and not config_path:
         raise click.UsageError("--camera chooses among the cameras of a --config")
     if Path("-") in outputs:

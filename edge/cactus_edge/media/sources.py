@@ -12,7 +12,7 @@ from cactus_edge.media.image_folder import ImageFolder, folder_files
 from cactus_edge.media.recording import SUFFIX, Recording
 from cactus_edge.media.video_file import VideoFile
 
-__all__ = ["Frame", "Source", "open_source", "source_files"]
+__all__ = ["Frame", "Source", "open_source", "refuse_url", "source_files"]
 
 
 @contextmanager
@@ -38,10 +38,15 @@ def open_source(path: str | Path, frames: range | None = None, fps: float | None
             yield video
     elif path.exists():
         raise CactusError(f"{path} is a pipe or a device, not a file; `cactus run` tracks cameras")
-    elif re.match(r"\w\w+:[/\\]", str(path)):
-        raise CactusError("the source is a URL, not a file; `cactus run` tracks streams")  # it may hold a password
     else:
+        refuse_url(path)
         raise CactusError(f"{path}: no such video file or folder of images")
+
+
+def refuse_url(path: Path) -> None:
+    """Without repeating it, since it may hold a password."""
+    if re.match(r"\w\w+:[/\\]", str(path)) and not path.exists():
+        raise CactusError("the source is a URL, not a file; `cactus run` tracks streams")
 
 
 def source_files(path: Path) -> list[Path]:

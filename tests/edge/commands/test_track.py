@@ -108,6 +108,19 @@ def test_mistakes_are_refused_before_the_tracker_loads(tracker, arguments, cause
     assert (tracker.arguments, files()) == (None, ["yard.avi"])
 
 
+@pytest.mark.parametrize("output", ["t.csv", "results"])
+def test_a_url_is_refused_without_its_password(output):
+    result = track(f"rtsp://admin:secret@127.0.0.1/yard -o {output}")
+    assert "is a URL" in result.stderr and "secret" not in result.output
+
+
+def test_a_video_that_the_config_names_is_not_overwritten():
+    Path("site.toml").write_text("[[cameras]]\nname = 'gate'\nsource = 'gate.avi'\n")
+    Path("gate.avi").write_bytes(b"footage")
+    assert "overwrite the input" in track("yard.avi --config site.toml --video gate.avi").stderr
+    assert Path("gate.avi").read_bytes() == b"footage"
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_ctrl_c_finishes_every_output_on_one_frame(tracker, stop):
     tracker.on_third_frame = lambda: signal.raise_signal(stop)
