@@ -1,5 +1,6 @@
 """The commands, links and configs in the README, docs/ and every --help."""
 
+import importlib.util
 import re
 import shlex
 import shutil
@@ -172,6 +173,34 @@ def test_a_command_runs(line, stand_ins, tmp_path, monkeypatch, needs):
     else:
         cactus(*words)
         assert all(Path(output).exists() for output in outputs)
+
+
+PROGRAMS = {
+    path.name: [block for kind, block in FENCE.findall(text) if kind == "python"]
+    + re.findall(r'^python -c "(.*)"$', text, re.MULTILINE)
+    for path, text in PAGES.items()
+}
+
+
+@pytest.mark.parametrize("page", [page for page, blocks in PROGRAMS.items() if blocks])
+def test_the_python_on_a_page_runs(page, stand_ins, tmp_path, monkeypatch, cannot):
+    """In order, with `frames` and a `frame` given. Generated streets are cut to a second."""
+    if "supervision" in "".join(PROGRAMS[page]) and not importlib.util.find_spec("supervision"):
+        cannot("needs supervision, from the dev extra")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("cactus_sim.scenes.street", lambda seed, seconds: street(seed, 1))
+    for name in re.findall(r'"([\w/]+\.(?:mp4|cactus)|clips/\w+)"', "".join(PROGRAMS[page])):
+        provide(name, stand_ins["short"], False)
+    with open_source(stand_ins["short"] / "clip/video.mp4") as source:
+        names = {"frames": [frame.image for frame in source]}
+    for block in PROGRAMS[page]:
+        names["frame"] = names["frames"][-1]
+        exec(block, names)
+
+
+def test_each_make_target_that_is_named_exists():
+    named = {name for text in PAGES.values() for name in re.findall(r"(?:^|`)make ([a-z-]+)", text, re.MULTILINE)}
+    assert {"demo", "test"} < named <= set(re.findall(r"^([a-z-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE))
 
 
 @pytest.mark.parametrize("line", MENTIONS)
