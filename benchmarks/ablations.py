@@ -19,6 +19,7 @@ from cactus_sim.reference.stages import FloatStages
 from cactus_training import recipe, train
 from cactus_training.geometry import cornered
 from cactus_training.labels import NO_ID, Boxes
+from cactus_training.outputs import weights_path
 from cactus_training.rehearsal import boxes_of
 from linker import link
 from protocol import BUILD, folder, run, scores, trained, with_parameters
@@ -65,7 +66,7 @@ def where_alone(name, seed, **changes):
 
 
 def in_float(name, seed):
-    weights = load_weights(train.weights_path(trained(name, seed)))
+    weights = load_weights(weights_path(trained(name, seed)))
     return run(name, trained(name, seed), stages=partial(FloatStages, weights))
 
 

@@ -100,10 +100,10 @@ def teacher(scratch, model, seeds, every):
     xyxy, sureness, classes = map(np.concatenate, zip(*looks.values(), strict=True))
     frames = np.repeat(list(looks), [len(look.scores) for look in looks.values()])
     detected = Boxes(frame=frames, id=np.full(len(frames), -1), xyxy=xyxy, class_id=classes)
-    truth = load_clip(folder(PETS)).truth
+    truth, frames_seen = load_clip(folder(PETS)).truth, np.array(list(looks))
 
     def nmotda(found):
-        return score(*(boxes.select(np.isin(boxes.frame, list(looks))) for boxes in (truth, found)))["NMOTDA"]
+        return score(*(boxes.among(frames_seen) for boxes in (truth, found)))["NMOTDA"]
 
     best, threshold = max((nmotda(detected.select(sureness >= at)), at) for at in np.arange(0.1, 1, 0.01))
     bundles = trained(scratch, seeds, teach([VIDEO], model, "person", LEARNED))

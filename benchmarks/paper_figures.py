@@ -19,6 +19,7 @@ from cactus_sim.scenes import street
 from cactus_training.geometry import cornered
 from cactus_training.paper.filters import learn_bank, whitening_kernel
 from cactus_training.paper.recipe import Sizes
+from cactus_training.rehearsal import boxes_of
 from cactus_training.scores.overlap import upright_iou
 
 SIZE = 960, 540
@@ -54,7 +55,7 @@ def follow_street(filters, frames):
         before = engine.state.sefs.rows.copy()
         engine.where()
     rows = engine.state.sefs.rows
-    boxes = cornered(np.column_stack([rows[name] for name in ("x", "y", "width", "height")]) / PIXEL)
+    boxes = cornered(boxes_of(rows))
     overlaps = upright_iou(boxes[:, None], shot.xyxy[None] * SIZE[0] / scene.size[0]).max(1)
     k = int(overlaps.argmax())
     centre = np.array([before[f"grid_{axis}"][k] + before[f"pace_{axis}"][k] for axis in "xy"]) / PIXEL

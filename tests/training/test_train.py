@@ -141,6 +141,12 @@ def test_the_built_in_bundle_can_be_trained_again(clip, tmp_path, monkeypatch):
     )
 
 
+def test_a_new_bundle_takes_away_the_old_report(street_bundle, tmp_path):
+    (tmp_path / "site.report.html").touch()
+    train.save(load_weights(train.weights_path(street_bundle)), tmp_path / "site.cactus")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["site.cactus", "site.weights.npz"]
+
+
 def test_no_file_of_a_clip_can_be_named_as_the_bundle(clip, tmp_path):
     shutil.copytree(clip, tmp_path / "clip")
     (image := tmp_path / "clip/images/1.jpg").parent.mkdir()

@@ -85,7 +85,8 @@ def read_json_lines(file: Entry, columns: Columns) -> Table:
         try:
             return decoder.decode(line)
         except (ValueError, RecursionError, msgspec.DecodeError) as error:
-            raise _line_error(file.path, number, "expected one whole JSON object on each line") from error
+            cause = f"expected one whole JSON object on each line: {error!s:.80}"
+            raise _line_error(file.path, number, cause) from error
 
     def split(batch: list[Line]) -> Batch:
         records = [decode(*line) for line in batch]

@@ -94,10 +94,11 @@ def all_travel(reels: list[Reel]) -> bool:
 
 
 def save(weights: Weights, output: Path, weights_file: Path | None = None) -> None:
-    """Both files, or neither."""
+    """Both files, or neither. An earlier bundle's report must not outlive it."""
     with atomic(weights_file or weights_path(output)) as temporary:
         save_weights(weights, temporary)
         export_bundle(temporary, output, require_conformance)
+    report_path(output).unlink(missing_ok=True)
 
 
 def train_bundle(clips: Sequence[Clip], output: Path, frames: range | None = None, seed: int = 0) -> Weights:

@@ -38,8 +38,10 @@ class Ledger:
         return array[field[0]] if field else array
 
     def get(self, name: str, index: Index = ...) -> Any:
-        remainder = self._remainders[name][index] if name in self._remainders else 0.0
-        return (self.array(name)[index].astype(float) + remainder) / steps(name)
+        stored = self.array(name)[index]
+        if name in self._remainders:
+            stored = stored.astype(float) + self._remainders[name][index]
+        return stored / steps(name)
 
     def put(self, name: str, index: Index, value: Any, bound: Any, turn: float = 0) -> Any:
         """Store a result, and give what the next equation is to use. Values a whole `turn` apart are equal."""

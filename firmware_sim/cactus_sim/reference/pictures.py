@@ -47,7 +47,7 @@ def correlated(picture: Array, kernel: Array) -> Array:
 def filter_responses(luma: Array, whitening: Array, filters: Array) -> Array:
     """W_Filter of Eqn. 24, and the maps Z_n: (row, column, filter)."""
     whitened = correlated(luma, whitening)
-    return np.stack([correlated(whitened, each) for each in filters], -1)
+    return np.moveaxis(np.array([correlated(whitened, each) for each in filters]), 0, -1)
 
 
 def whitened(luma: Array, whitening: Array) -> Array:

@@ -1,5 +1,7 @@
 """The reference's stages from a canvas to the feature pyramid, and from the pyramid to patches."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import ndimage
 
@@ -47,7 +49,11 @@ def subtract_background(book: Ledger, p: Parameters) -> None:
 
 def pyramid_level(book: Ledger, level: int) -> Array:
     """(row, column, channel): places in the flat pyramid."""
-    rows, columns, channels = (book.state.scene.facts[name] for name in ("rows", "columns", "channels"))
+    return _places(*(int(book.state.scene.facts[name]) for name in ("rows", "columns", "channels")), level)
+
+
+@lru_cache(LEVELS)
+def _places(rows: int, columns: int, channels: int, level: int) -> Array:
     sizes = [rows * columns * channels * (TILE >> finer) ** 2 for finer in range(level + 1)]
     return np.arange(sum(sizes[:-1]), sum(sizes)).reshape(rows * (TILE >> level), -1, channels)
 
@@ -65,12 +71,12 @@ def _scene_channels(book: Ledger) -> tuple[Array, Array]:
 def _filter_channels(book: Ledger, weights: Weights) -> tuple[Array, Array]:
     """The folded filter's running sum is rounded to Q8, so each step in brightness along it costs half of that."""
     luma, side = book.get("scene.luma"), weights.filters.shape[1] + 2
-    responses = weights.gain * abs(pictures.filter_responses(luma, weights.whitening, weights.filters))
+    cells = np.ix_(*(np.roll(np.arange(length), side // 2 - 1)[::2] for length in luma.shape))
+    responses = weights.gain * abs(pictures.filter_responses(luma, weights.whitening, weights.filters)[cells])
     along = pictures.correlated(abs(np.diff(luma, append=0)), np.ones((side, side - 1)))
     returns = pictures.correlated(abs(np.roll(luma, -1, 0) - np.roll(luma, 1 - side, 1)), np.ones((side - 1, 1)))
-    error = (along + returns)[..., None] * Q8 / 2 + 0.51
-    at_cells = [np.roll(plane, side // 2 - 1, (0, 1))[::2, ::2] for plane in (responses, error)]
-    return compand(at_cells[0]), through(compand, *at_cells) + 0.5
+    error = (along + returns)[cells][..., None] * Q8 / 2 + 0.51
+    return compand(responses), through(compand, responses, error) + 0.5
 
 
 def draw_features(book: Ledger, weights: Weights) -> None:
