@@ -5,8 +5,10 @@
 
 import atexit
 import gc
+import io
 import logging
 import signal
+import sys
 from functools import cached_property
 from importlib.metadata import EntryPoints, entry_points
 from typing import Any
@@ -46,6 +48,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         limit_image_decoders()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # a Windows pipe cannot take every name
         gc.set_threshold(20_000)  # looking for garbage among the libraries takes a fifth of a start,
         atexit.register(gc.freeze)  # and most of an exit
         logger, printer = logging.getLogger("cactus_edge"), _WarningPrinter(logging.WARNING)

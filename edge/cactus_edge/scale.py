@@ -5,6 +5,7 @@ import math
 from cactus_edge.canvas import MOST_PIXELS, canvas_size
 from cactus_edge.kernels.fixed import PIXEL
 from cactus_edge.manifest import Sizing
+from cactus_edge.policy.report import EDGES
 from cactus_edge.state import Array
 
 PATIENCE, MEMORY = 800_000, 20_000_000
@@ -46,7 +47,7 @@ class WorkingScale:
         if not self._automatic or not len(rows):
             return
         sizes = sorted(
-            math.isqrt((right - left) * (bottom - top)) for left, top, right, bottom in rows[:, 4:8].tolist()
+            math.isqrt((right - left) * (bottom - top)) for left, top, right, bottom in rows[:, EDGES].tolist()
         )
         elapsed = min(elapsed, PATIENCE // 4)
         self._watched = min(self._watched + elapsed, MEMORY)

@@ -1,5 +1,6 @@
 """The arithmetic of a frame, as one object. The simulator puts its float reference in this one's place."""
 
+import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -44,8 +45,10 @@ class Stages:
             return alone
         own, *rest = (bind(stage, *arguments, room, at, len(self._scratch)) for at, room in enumerate(self._scratch))
 
+        shared_from, process = self.shared_from, os.getpid()
+
         def together() -> None:
-            if facts["awake"] < self.shared_from:
+            if facts["awake"] < shared_from or os.getpid() != process:  # a fork has none of the pool's threads
                 return alone()
             others = [pool.submit(part) for part in rest]
             own()

@@ -3,6 +3,7 @@
 The canvas is the frame at the working scale. A cell is 2x2 of its pixels, and a tile 8x8 cells.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -352,7 +353,7 @@ def new_priors(parameters: Parameters) -> Priors:
 
 
 def new_scratch(facts: Record, parameters: Parameters) -> Scratch:
-    side = 2 * (parameters.reach + parameters.shape_reach) + 1
+    side = math.isqrt(grid_cells(parameters)[2])
     room = max((side + 8) ** 2, facts["channels"] << parameters.bin_bits, 1024)
     return Scratch(*(np.zeros(size, np.int32) for size in (4 * room, 2 * room, room, room, room)))
 

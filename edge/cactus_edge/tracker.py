@@ -13,6 +13,7 @@ from cactus_edge.errors import CactusError
 from cactus_edge.intake import LARGEST_SIDE, FrameClock, check_frame, require
 from cactus_edge.kernels.fixed import ONE, PIXEL
 from cactus_edge.media.recording import Options
+from cactus_edge.policy import report
 from cactus_edge.scale import WorkingScale
 from cactus_edge.stages import Stages
 from cactus_edge.state import CAMERA_MOVES, IDLE, Array
@@ -77,13 +78,13 @@ class Tracker:
         self._warn_of_trouble(engine)
         values = rows * self._units
         return Tracks(
-            xyxy=values[:, 4:8],
-            tracker_id=rows[:, 0].copy(),
-            class_id=rows[:, 1].copy(),
-            confidence=values[:, 3],
-            oriented=values[:, 8:13],
-            velocity=values[:, 13:15] * (1e6 / engine.period),
-            seen=rows[:, 2] != 0,
+            xyxy=values[:, report.EDGES],
+            tracker_id=rows[:, report.ID].copy(),
+            class_id=rows[:, report.CLASS].copy(),
+            confidence=values[:, report.CONFIDENCE],
+            oriented=values[:, report.ORIENTED],
+            velocity=values[:, report.VELOCITY] * (1e6 / engine.period),
+            seen=rows[:, report.SEEN] != 0,
         )
 
     def warm_up(self) -> None:
@@ -114,17 +115,18 @@ class Tracker:
     def _engine_for(self, frame: Array) -> Engine:
         if self.engine and frame.shape[:2] == self._shape and not self._scale.changed:
             return self.engine
-        height, width = self._shape = frame.shape[:2]
+        (height, width), self._shape = frame.shape[:2], ()  # an interruption below must not leave the old engine in use
         old, self._size = self.engine, self._scale.canvas_size(width, height)
         if old is None or self._size != (old.facts["width"], old.facts["height"]):
             kind = engine_type(self.bundle.manifest.parameters)
-            self.engine = kind(self.bundle.model, *self._size, self._clock.period, self._threads, self._stages)
-            facts = self.engine.facts
-            facts["everything"], facts["most_ids"] = self.options.everything, self.options.max_objects or 0
+            new = kind(self.bundle.model, *self._size, self._clock.period, self._threads, self._stages)
+            new.facts["everything"], new.facts["most_ids"] = self.options.everything, self.options.max_objects or 0
             if old:
-                self.engine.take_over(old)
+                new.take_over(old)
+            self.engine = new
         x, y = (pixels / PIXEL for pixels in pixel_size((width, height), self._size))
         self._units = np.array([1, 1, 1, 1 / ONE, x, y, x, y, x, y, *2 * [math.sqrt(x * y)], 1 / PIXEL, x, y])
+        self._shape = height, width
         assert self.engine
         return self.engine
 

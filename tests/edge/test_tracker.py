@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 
@@ -42,6 +44,15 @@ def test_a_track_survives_a_change_of_resolution():
     tracks = last_tracks(Tracker(), frames)
     assert tracks.tracker_id.tolist() == [1]
     assert tracks.xyxy[0] == pytest.approx(3 * list(WALK)[-1].xyxy[0], abs=24)
+
+
+def test_a_change_of_resolution_that_is_interrupted_is_made_again():
+    tracker, small = Tracker(), np.zeros((64, 64), np.uint8)
+    tracker.update(np.zeros((240, 320), np.uint8))
+    with mock.patch("cactus_edge.engine.hand_over", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+        tracker.update(small)
+    tracker.update(small)
+    assert (tracker.engine.facts["width"], tracker.engine.facts["frames"]) == (64, 1)
 
 
 def test_a_clock_that_steps_harms_no_track():

@@ -6,6 +6,7 @@ import hashlib
 import logging
 import os
 import pickle
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -19,14 +20,19 @@ from cactus_edge.errors import CactusError
 from cactus_edge.files import atomic
 
 DIGEST_BYTES = hashlib.sha256().digest_size
+KEPT_SECONDS = 30 * 86_400
+"""A kernel that is compiled again replaces its copies that are older. Younger ones may be another install's."""
 
 
-@functools.cache
-def source_digest(folder: Path) -> str:
-    """Covers every file that a kernel in `folder` may call or take a constant from, which numba's cache does not."""
-    package = Path(__file__).parents[1]
-    files = {*folder.glob("*.py"), *package.glob("kernels/*.py"), package / "state.py"}
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
+def _sources(package: Path) -> str:
+    """Covers every file that a kernel may call or take a constant from, which numba's cache does not."""
+    patterns = "state.py", "kernels/*.py", "policy/*.py", "paper/*.py", "gaze/kernels/*.py"
+    files = sorted(file for pattern in patterns for file in package.glob(pattern))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+SOURCES = _sources(Path(__file__).parents[1])
+"""Read once and now, since an upgrade may replace the files while this code is running."""
 
 
 @functools.cache
@@ -39,17 +45,15 @@ class CheckedCache(caching.NullCache):
 
     def __init__(self, function: Callable[..., Any], variant: str = "") -> None:
         self.name, self.variant = f"{function.__module__}.{function.__qualname__}", variant
-        # Read now, since an upgrade may replace the files while this code is running.
-        self.sources = source_digest(Path(function.__code__.co_filename).parent)
 
     def _path(self, signature: Any, codegen: Any) -> Path:
         folder = os.environ.get("CACTUS_CACHE_DIR") or platformdirs.user_cache_dir("cactus-edge")
         build = (numba.__version__, numba.config.PYVERSION, numba.config.BOUNDSCHECK, codegen.magic_tuple())
-        key = hashlib.sha256(f"{self.sources}{build}{self.variant}{signature}".encode()).hexdigest()
+        key = hashlib.sha256(f"{SOURCES}{build}{self.variant}{signature}".encode()).hexdigest()
         return Path(folder, f"{self.name}-{key[:24]}")
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, RuntimeError):  # the second is of a user with no home
             stored = self._path(signature, context.codegen()).read_bytes()
             digest, code = stored[:DIGEST_BYTES], stored[DIGEST_BYTES:]
             if hashlib.sha256(code).digest() == digest:
@@ -58,11 +62,15 @@ class CheckedCache(caching.NullCache):
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
-        path, code = self._path(signature, result.codegen), serialize.dumps(_runnable_part(result))
-        with contextlib.suppress(OSError, CactusError):
+        code = serialize.dumps(_runnable_part(result))
+        with contextlib.suppress(OSError, RuntimeError, CactusError):
+            path = self._path(signature, result.codegen)
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with atomic(path) as temporary:
                 temporary.write_bytes(hashlib.sha256(code).digest() + code)
+            for other in path.parent.glob(f"{self.name}-*"):
+                if other.stat().st_mtime < time.time() - KEPT_SECONDS:
+                    other.unlink()
 
 
 def _runnable_part(result: Any) -> tuple[Any, ...]:

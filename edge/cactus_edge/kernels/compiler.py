@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import operator
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
@@ -23,7 +24,7 @@ OPTIONS = {"_nrt": False, "error_model": "python" if numba.config.BOUNDSCHECK el
 
 
 def kernel(function: Function) -> Function:
-    """Compile a function that only Python calls. It releases the GIL, and its machine code is cached."""
+    """Let Python call a function, as it is or through `bind`. It releases the GIL, and its machine code is cached."""
     return cast(Function, _cached(function, CheckedCache(function)))
 
 
@@ -54,8 +55,7 @@ def bind(function: Any, *arguments: Any, pictures: tuple[int, ...] = ()) -> Call
     `pictures` has the number of axes of each uint8 array that is still to come.
     """
     layout = np.array(list(_words(arguments)), np.int64)
-    later = types.BaseTuple.from_types([types.Array(types.uint8, axes, "C") for axes in pictures])
-    entry = _entry(function.py_func, tuple(map(_type_of, arguments))).compile((types.int64[::1], later))
+    entry = _entry(function.py_func, tuple(map(_type_of, arguments)), pictures)
 
     def bound(*arrays: np.ndarray, _kept_alive: Any = arguments) -> Any:
         return entry(layout, arrays and tuple(map(np.ascontiguousarray, arrays)))
@@ -94,7 +94,7 @@ def _call(context: Any, builder: Any, translated: Any, arguments: Any) -> Any:
 
 
 @functools.cache
-def _entry(function: Callable[..., Any], kinds: tuple[Any, ...]) -> Any:
+def _entry(function: Callable[..., Any], kinds: tuple[Any, ...], pictures: tuple[int, ...]) -> Any:
     """A kernel that reads arguments of these types from their `_words`, and calls the function."""
 
     @intrinsic
@@ -114,7 +114,8 @@ def _entry(function: Callable[..., Any], kinds: tuple[Any, ...]) -> Any:
 
     variant = hashlib.sha256(str(kinds).encode()).hexdigest()
     entry.__qualname__ = f"{function.__module__}.{function.__name__}.{variant}"  # machine code is found by its name
-    return _cached(entry, CheckedCache(function, variant))
+    later = types.BaseTuple.from_types([types.Array(types.uint8, axes, "C") for axes in pictures])
+    return _cached(entry, CheckedCache(function, variant)).compile((types.int64[::1], later))
 
 
 def _words(argument: Any) -> Iterator[int]:
@@ -125,8 +126,12 @@ def _words(argument: Any) -> Iterator[int]:
     elif isinstance(argument, np.ndarray):
         assert argument.flags.c_contiguous
         yield from (0, 0, argument.size, argument.itemsize, argument.ctypes.data, *argument.shape, *argument.strides)
+    elif isinstance(argument, np.void):
+        rows = cast(np.ndarray, argument.base)
+        assert rows.size == 1
+        yield rows.ctypes.data
     else:
-        yield cast(np.ndarray, argument.base).ctypes.data if isinstance(argument, np.void) else argument
+        yield operator.index(argument)
 
 
 _element_type = functools.cache(numba.from_dtype)

@@ -20,7 +20,7 @@ from cactus_edge.kernels.pmf import (
 )
 from cactus_edge.kernels.predict import straddle
 from cactus_edge.kernels.selection import read_window, select_features, window_side
-from cactus_edge.state import BANDS, CHANGE, GREY, Array, Features, Priors, Questions, Record, Scratch, Sefs
+from cactus_edge.state import BANDS, BLUE, CHANGE, GREY, RED, Array, Features, Priors, Questions, Record, Scratch, Sefs
 
 SMALLEST = 3 * PIXEL
 """No box is narrower."""
@@ -95,7 +95,7 @@ def read_bands(bands: Array, sefs: Sefs, k: int, p: Record, centre_x: int, centr
                 weight = inside * (sefs.measured_image[k, at] + 64)
                 changed, area = changed + inside * cell[CHANGE], area + inside
                 mass, grey = mass + weight, grey + weight * cell[GREY]
-                blue, red = blue + weight * cell[GREY + 1], red + weight * cell[GREY + 2]
+                blue, red = blue + weight * cell[BLUE], red + weight * cell[RED]
         mass = max(mass >> 8, 1)
         bands[3 * band], bands[3 * band + 1], bands[3 * band + 2] = grey // mass, blue // mass, red // mass
     sefs.rows[k].changed = changed // max(area, 1)

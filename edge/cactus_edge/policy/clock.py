@@ -1,8 +1,9 @@
-"""The start of a frame: how much time has passed, who is awake, and where the background must not learn."""
+"""The start of a frame: who is awake, and where the background must not learn."""
 
 from cactus_edge.kernels.compiler import inner, kernel
 from cactus_edge.kernels.fixed import ONE, PIXEL, clamp
 from cactus_edge.kernels.lanes import LANES, splat, store
+from cactus_edge.kernels.pmf import fill
 from cactus_edge.state import BORDER, CONFIRMED, IDLE, TILE, Array, Features, Record, Scene, Sefs
 
 DROWSY = 1_000_000
@@ -44,9 +45,7 @@ def guard(scene: Scene, sefs: Array) -> None:
                 sef.y + sef.pace_y, sef.height, scene.facts.height, sef.height // 8 + abs(sef.pace_y)
             )
             for y in range(top, bottom):
-                row = scene.guard[y, left:right]
-                for x in range(len(row)):
-                    row[x] = 1
+                fill(scene.guard[y, left:right], 1)
 
 
 @kernel

@@ -16,7 +16,7 @@ def unlikeness(first: Array, second: Array) -> int:
 
 
 @inner
-def remoteness(facts: Record, lost: Record, sef: Record) -> int:
+def remoteness(lost: Record, sef: Record) -> int:
     """Q12: how far a recruit is from where a hidden object should be, as a share of how far it could be."""
     size = floor_sqrt(lost.width * lost.height)
     gone = floor_sqrt((lost.x - lost.seen_x) ** 2 + (lost.y - lost.seen_y) ** 2)
@@ -34,7 +34,7 @@ def give_id(facts: Record, sefs: Sefs, k: int, may_be_new: bool) -> bool:
     for other in range(len(sefs.rows)):
         lost = sefs.rows[other]
         if lost.status == CONFIRMED and not lost.seen and (closed or lost.unseen >= sef.age // 2):
-            far = remoteness(facts, lost, sef)
+            far = remoteness(lost, sef)
             cost = far + unlikeness(sefs.template[k, 0], sefs.template[other, 1]) // 2
             if (closed and best < 0) or (cost < least and (closed or far < 5 * ONE // 4)):
                 best, least = other, cost

@@ -64,7 +64,7 @@ def keep_records(facts: Record, sefs: Sefs, p: Record) -> None:
         young = ONE // (sef.sightings + 1)
         rate = max(ONE * facts.elapsed // (1000 * p.course_ms + facts.elapsed), young)
         sef.record = towards(sef.record, sef.belief, rate)
-        sef.evidence = min(max(sef.evidence + sef.belief - ONE // 2, 0), 8 * ONE)
+        sef.evidence = clamp(sef.evidence + sef.belief - ONE // 2, 0, 8 * ONE)
         if not sef.seen:
             sef.unseen += facts.elapsed
             continue

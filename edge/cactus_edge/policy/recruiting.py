@@ -93,9 +93,7 @@ def free_sef(rows: Array, known: bool) -> int:
 def enlist(facts: Record, sefs: Sefs, k: int, question: int, box: Record, known: bool) -> None:
     sef = sefs.rows[k]
     fill(sefs.votes[k], 0)
-    words = sefs.rows[k : k + 1].view(np.int64)
-    for at in range(len(words)):
-        words[at] = 0
+    fill(sefs.rows[k : k + 1].view(np.int64), 0)
     copy_box(sef, box)
     sef.status, sef.question, sef.seen, sef.guided, sef.belief = TENTATIVE, question, 1, known, box.belief
     sef.start_x, sef.start_y, sef.seen_x, sef.seen_y = box.x, box.y, box.x, box.y

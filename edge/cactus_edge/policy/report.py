@@ -4,7 +4,8 @@ from cactus_edge.kernels.compiler import inner, kernel
 from cactus_edge.kernels.fixed import PIXEL, clamp
 from cactus_edge.state import IDLE, Array, Record
 
-COLUMNS = 15
+ID, CLASS, SEEN, CONFIDENCE = range(4)
+EDGES, ORIENTED, VELOCITY, COLUMNS = slice(4, 8), slice(8, 13), slice(13, 15), 15
 
 
 @inner
@@ -17,10 +18,7 @@ def edges(centre: int, length: int, pixels: int, p: Record) -> tuple[int, int]:
 
 @kernel
 def report(facts: Record, sefs: Array, p: Record, table: Array) -> int:
-    """Fill a row per track, in order of id and with the camera's shake put back. Gives their number.
-
-    The columns are id, class, seen and confidence; the box's edges; the oriented box; and the velocity.
-    """
+    """Fill a row per track, in order of id and with the camera's shake put back. Gives their number."""
     count = 0
     for sef in sefs:
         if sef.status == IDLE or not sef.reported:
@@ -29,7 +27,7 @@ def report(facts: Record, sefs: Array, p: Record, table: Array) -> int:
         for other in sefs:
             place += other.status != IDLE and other.reported != 0 and other.id < sef.id
         row, x, y = table[place], sef.x + facts.shift_x, sef.y + facts.shift_y
-        row[0], row[1], row[2], row[3] = sef.id, sef.label, sef.seen, sef.confidence
+        row[ID], row[CLASS], row[SEEN], row[CONFIDENCE] = sef.id, sef.label, sef.seen, sef.confidence
         row[4], row[6] = edges(x, sef.width, facts.width, p)
         row[5], row[7] = edges(y, sef.height, facts.height, p)
         row[8], row[9], row[10], row[11], row[12] = x, y, sef.length, sef.breadth, sef.angle

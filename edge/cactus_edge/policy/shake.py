@@ -17,7 +17,8 @@ LOST = 17 * PIXEL
 KNOCK = 4 * CAMERA_MOVES // 5
 SURVEYED = 16
 """Each frame looks for the landmark of one tile in this many."""
-MOST = 192
+COMPARED = 384
+"""On a large canvas, about this many of the landmarks are compared."""
 
 
 @inner
@@ -43,7 +44,7 @@ def mismatch(scene: Scene, canvas: Array, shift_x: int, shift_y: int) -> int:
     """The mean distance, Q8 levels, between the landmarks and the shifted frame; -1 if there are too few."""
     facts, right, down = scene.facts, shift_x & 255, shift_y & 255
     summed, count = 0, 0
-    for tile in range(0, len(scene.landmarks), (len(scene.landmarks) // (2 * MOST)) | 1):
+    for tile in range(0, len(scene.landmarks), (len(scene.landmarks) // COMPARED) | 1):
         column, row = scene.landmarks[tile, 0], scene.landmarks[tile, 1]
         x, y = 2 * (column - BORDER) + (shift_x >> 8), 2 * (row - BORDER) + (shift_y >> 8)
         inside = 0 <= x < facts.width - 2 and 0 <= y < facts.height - 2
