@@ -86,7 +86,7 @@ def large_files():
     ratios = {}
     for name, width, frames in (("1080p", 1920, 300), ("4K", 3840, 120)):
         video, runs = recoded(f"{name}.mp4", frames, width), []
-        for _ in range(3):
+        for _ in range(9):  # each ratio is of three processes, and moves by a tenth
             whole = track(video).cpu_seconds - track(video, "--frames", "1-2").cpu_seconds
             with open_source(video) as source:
                 start = time.process_time()

@@ -87,10 +87,14 @@ class Engine:
         """Go on from an engine whose canvas had another size."""
         hand_over(old.state, self.state)
 
+    @property
+    def busy(self) -> bool:
+        return bool(self.facts["stirred"] or self.facts["awake"])
+
     def dozes(self, elapsed: int) -> bool:
         """Whether to pass over a frame, since the last showed a still scene and is fresh."""
         facts = self.facts
-        if facts["stirred"] or facts["awake"] or facts["settled"] < asking.EAGER:
+        if self.busy or facts["settled"] < asking.EAGER:
             return False
         if (dozed := facts["dozed"] + elapsed) >= 1000 * self.parameters.doze_ms or dozed > MOST_DOZED * self.period:
             return False

@@ -101,4 +101,5 @@ def track_file(
             count_footage(settings.config, settings.camera, tracker, outputs.events) if counts else None,
             record_to_file(tracker, outputs.record) if outputs.record else None,
             watcher(opened, tracker) if watcher else None,
+            tracker.resize_ahead,
         )

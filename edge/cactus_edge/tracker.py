@@ -2,12 +2,13 @@
 
 import logging
 import math
+from collections import deque
 from pathlib import Path
 
 import numpy as np
 
 from cactus_edge.bundle import BUILT_IN, Bundle, read_bundle
-from cactus_edge.canvas import load_kernels, pixel_size, to_canvas
+from cactus_edge.canvas import Canvas, load_kernels, pixel_size, to_canvas
 from cactus_edge.engine import Engine, engine_type
 from cactus_edge.errors import CactusError
 from cactus_edge.intake import LARGEST_SIDE, FrameClock, check_frame, require
@@ -63,6 +64,7 @@ class Tracker:
         self._scale = WorkingScale(self.bundle.manifest.sizing, object_size)
         self._clock = FrameClock(fps)
         self._shape: tuple[int, ...] = ()
+        self._ahead: deque[tuple[Array, Canvas]] = deque()
         self._footage = self._unserved = 0
         self._warned: dict[str, int] = {}
 
@@ -71,8 +73,10 @@ class Tracker:
         check_frame(frame)
         elapsed, engine = self._clock.elapsed(timestamp), self._engine_for(frame)
         engine.period, self._footage = self._clock.period, self._footage + elapsed
+        ready = self._ahead.popleft()[1] if self._ahead and self._ahead[0][0] is frame else None
         if not engine.dozes(elapsed):
-            engine.step(to_canvas(frame, *self._size), elapsed)
+            fits = ready and ready.luma.shape == self._size[::-1]
+            engine.step(ready if ready and fits else to_canvas(frame, *self._size), elapsed)
         rows = engine.reported()
         self._scale.watch(rows, elapsed, engine.facts["stirred"] > 0)
         self._warn_of_trouble(engine)
@@ -86,6 +90,14 @@ class Tracker:
             velocity=values[:, report.VELOCITY] * (1e6 / engine.period),
             seen=rows[:, report.SEEN] != 0,
         )
+
+    def resize_ahead(self, frame: Array) -> None:
+        """For the thread that has just decoded a frame, since moving all its pixels to another core costs more.
+
+        The frame must then reach `update` unchanged and in its turn. Nothing is done while frames may be passed over.
+        """
+        if self.engine and frame.shape[:2] == self._shape and self.engine.busy:
+            self._ahead.append((frame, to_canvas(frame, *self._size)))
 
     def warm_up(self) -> None:
         """Compile or load every kernel now, so that no frame has to wait. It runs the bundle's self-test."""

@@ -55,6 +55,21 @@ def test_a_change_of_resolution_that_is_interrupted_is_made_again():
     assert (tracker.engine.facts["width"], tracker.engine.facts["frames"]) == (64, 1)
 
 
+def test_resizing_ahead_changes_nothing_even_as_the_scale_does():
+    frames = [image.repeat(2, 0).repeat(2, 1)[:, :600].copy() for image, _ in WALK.timed()]
+    frames += [image for image, _ in WALK.timed()]
+    plain, early, made = Tracker(fps=10), Tracker(fps=10), 0
+    for frame, later in zip(frames, frames[3:], strict=False):
+        early.resize_ahead(later)
+        made += bool(early._ahead)
+        if early.engine and early.engine.facts["frames"] == 30:
+            for tracker in plain, early:
+                tracker._scale._hint, tracker._scale.changed = 70, True
+        plain.update(frame), early.update(frame)
+        assert state_fingerprint(early) == state_fingerprint(plain)
+    assert made > 50 and len(early._ahead) <= 3
+
+
 def test_a_clock_that_steps_harms_no_track():
     frames = ((image, time + (1e9 if 2 < time < 4 else 0)) for image, time in WALK.timed())
     assert last_tracks(Tracker(fps=10), frames).tracker_id.tolist() == [1]

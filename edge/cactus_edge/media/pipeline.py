@@ -55,12 +55,14 @@ def track_source(
     counting: AbstractContextManager[Callable[[Frame, Tracks], Tracks]] | None = None,
     recording: AbstractContextManager[Callable[[Frame], None]] | None = None,
     watch: Callable[[Frame, Tracks], None] | None = None,
+    prepare: Callable[[Image], None] | None = None,
 ) -> Summary:
     """Track every frame, showing progress. Call it from the main thread.
 
     `counting` gives a function that sees each frame's tracks first, and returns those that are to be written.
     `recording` gives one that sees each frame once it is tracked.
     `watch` sees each frame that has been written. With it, progress and Ctrl-C are the caller's business.
+    `prepare` sees each image first, in the thread that decodes.
 
     After Ctrl-C, or a source that breaks off, the outputs are finished with the frames so far, and then
     `KeyboardInterrupt` or `EndedEarly` is raised. Any other error leaves no output.
@@ -76,7 +78,7 @@ def track_source(
         if csv_stream:
             writers.append(TrackWriter(csv_stream, CSV, tracker.labels))
         draw = stack.enter_context(_annotated_video(video, source, tracker.labels)) if video else None
-        frames = stack.enter_context(read_ahead(source))
+        frames = stack.enter_context(read_ahead(source, prepare))
         if not watch and not (csv_stream and csv_stream.isatty()):  # rows on the terminal would tear the bar
             frames = stack.enter_context(progress(frames, "Tracking", source.count))
         try:

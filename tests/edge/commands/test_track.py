@@ -37,6 +37,9 @@ def tracker(tmp_path, monkeypatch):
             Tracker.arguments = {"bundle": bundle, **options}
             self.count = 0
 
+        def resize_ahead(self, image):
+            pass
+
         def update(self, image, timestamp):
             self.count += 1
             if self.count == 3 and Tracker.on_third_frame:

@@ -63,7 +63,10 @@ class Reaper:
 
     def _frames(self) -> Iterator[Frame]:
         try:
-            with read_ahead(self._source) as frames, progress(frames, self._name, self._source.count) as shown:
+            with (
+                read_ahead(self._source, self._tracker.resize_ahead) as frames,
+                progress(frames, self._name, self._source.count) as shown,
+            ):
                 yield from shown
         except EndedEarly as error:
             if not self.span:
