@@ -64,7 +64,8 @@ def test_the_primal_and_the_dual_form_both_solve_the_ridge_problem(units):
 
 def test_the_page_of_equations_names_functions_that_exist():
     page = (Path(__file__).parents[2] / "docs/equations.md").read_text(encoding="utf-8")
-    rows = [line.split("|") for line in page.split("\n## ")[1].splitlines() if line.startswith("| ")][1:]
+    section = page.split("## From equation to code")[1].split("\n## ")[0]
+    rows = [line.split("|") for line in section.splitlines() if line.startswith("| ")][1:]
     assert {int(number) for row in rows for number in re.findall(r"\d+", row[1])} == set(range(1, 27))
     for _, _, _, references, kernels, _ in rows:
         names = [f"cactus_sim.reference.{name}" for name in re.findall("`(.+?)`", references)]
