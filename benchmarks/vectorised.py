@@ -16,7 +16,7 @@ from cactus_edge.kernels.cache import CheckedCache
 KERNELS = "halve_colour split_colours steady subtract_background draw_tiles predict locate cut_patches learn".split()
 TARGETS = {
     "AVX2": ("x86_64-unknown-linux-gnu", "haswell", r"vp(?:add|mul|madd)\w*\s.*%ymm"),
-    "NEON": ("aarch64-unknown-linux-gnu", "cortex-a72", r"\s[su]?(?:ad[da]|mul|mla)\w*\s+v\d+\.(?:2d|4s|8h)"),
+    "NEON": ("aarch64-unknown-linux-gnu", "cortex-a72", r"\s[su]?(?:add|mul|mla)\w*\s+v\d+\.(?:4s|8h)"),
 }
 FLOAT = r"= (?:fadd|fsub|fmul|fdiv|[su]itofp) "
 
