@@ -75,8 +75,9 @@ class Tracker:
         engine.period, self._footage = self._clock.period, self._footage + elapsed
         ready = self._ahead.popleft()[1] if self._ahead and self._ahead[0][0] is frame else None
         if not engine.dozes(elapsed):
-            fits = ready and ready.luma.shape == self._size[::-1]
-            engine.step(ready if ready and fits else to_canvas(frame, *self._size), elapsed)
+            if ready is None or ready.luma.shape != self._size[::-1]:
+                ready = to_canvas(frame, *self._size)
+            engine.step(ready, elapsed)
         rows = engine.reported()
         self._scale.watch(rows, elapsed, engine.facts["stirred"] > 0)
         self._warn_of_trouble(engine)

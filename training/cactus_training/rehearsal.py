@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from cactus_edge.engine import Engine
 from cactus_edge.kernels.fixed import PIXEL
 from cactus_edge.model import Model
+from cactus_edge.policy.report import CLASS, EDGES, ID
 from cactus_edge.stages import Stages
 from cactus_edge.state import Array, State
 from cactus_training.footage import IGNORED, Still
@@ -46,7 +47,7 @@ def rehearse(model: Model, stills: Sequence[Still], period: int) -> Iterator[Fou
     for still, elapsed in timed(stills):
         engine.step(still.canvas, elapsed)
         rows = engine.reported().copy()
-        yield Found(centred(rows[:, 4:8] / PIXEL), rows[:, 1], rows[:, 0])
+        yield Found(centred(rows[:, EDGES] / PIXEL), rows[:, CLASS], rows[:, ID])
 
 
 def join(parts: Sequence[Columns]) -> Columns:

@@ -72,13 +72,8 @@ def _quantising(learned: Learned, bundle: Bundle) -> dict[str, float]:
 
 
 def _cost(bundle: Bundle, clip: Clip, frames: range | None) -> dict[str, float]:
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        with open_source(clip.video, frames, clip.fps) as source:
-            return measure(bundle, _first_frames(source), source.fps, 1)
-    finally:
-        cv2.setNumThreads(threads)
+    with open_source(clip.video, frames, clip.fps) as source:
+        return measure(bundle, _first_frames(source), source.fps, 1)
 
 
 def _first_frames(source: Source) -> Iterator[Frame]:

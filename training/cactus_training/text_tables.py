@@ -84,7 +84,7 @@ def read_json_lines(file: Entry, columns: Columns) -> Table:
     def decode(number: int, line: str) -> dict[str, Any]:
         try:
             return decoder.decode(line)
-        except (ValueError, RecursionError, msgspec.DecodeError) as error:
+        except (ValueError, RecursionError) as error:
             cause = f"expected one whole JSON object on each line: {error!s:.80}"
             raise _line_error(file.path, number, cause) from error
 
